@@ -29,6 +29,7 @@ typedef struct {
 
     Device device;
     const char *backend;
+    const char *machine; /* whose it is; NULL is a typical one of its kind */
     Device host; /* the processor beside a card; with unknown memory, nothing is offloaded */
 
     const char *engine; /* NULL is llama.cpp */
