@@ -97,6 +97,7 @@ def random_rows(rng):
             }
             row |= {"model": rng.choice([model, model.upper(), "none of ours"])}
             row |= rng.choice([{}, {}, {"size_bytes": ""}, {"quant": ""}, {"split_mode": "None"}])
+            row |= {"machine": rng.choice(["ann", "Ann", "bob"])}
             rows += [row, row | {"tps": row["tps"] + 1}][: rng.randint(1, 2)]
     return rows
 

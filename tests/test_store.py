@@ -39,10 +39,10 @@ def test_three_logs_a_bad_row_and_the_way_back(store, tokcal, tmp_path):
     assert [(s["input"], s["rows"]) for s in store.table("sources")] == [
         ("bench.log", 7),
         ("bench.log~2", 6),
-        ("bench.log~3", 2),
+        ("bench.log~3", 6),
     ]
     rows = store.table("rows", "--device", "RTX-3090")
-    assert len(rows) == 15 and not store.table("rows", "--backend", "vulkan")
+    assert len(rows) == 19 and not store.table("rows", "--backend", "vulkan")
     [bad] = [r["row"] for r in rows if r["measured_tps"] == 121]
 
     assert "Rows that are gone: 1" in tokcal("store", "forget", bad).stdout

@@ -15,13 +15,13 @@ static Rate estimate(const Forecast *forecast, const Probe *probe, const Synth *
 {
     const Track *track = protocol_track(forecast->protocol, track_id, NULL);
     Observation work = observation_from_record(forecast->like);
-    work.model = probe->model;
-    work.quant = probe->quant;
-    work.shape = synth->shape;
-    work.size_bytes = gguf_weights_bytes(synth->header);
-    work.test = track->test;
-    work.n_tokens = track_tokens(track);
-    work.depth = track_is_prefill(track) ? 0 : track->input;
+    work.scenario.model = probe->model;
+    work.scenario.quant = probe->quant;
+    work.scenario.shape = synth->shape;
+    work.scenario.sizes.tensors = gguf_weights_bytes(synth->header);
+    work.scenario.workload.test = track->test;
+    work.scenario.workload.n_tokens = track_tokens(track);
+    work.scenario.workload.depth = track_is_prefill(track) ? 0 : track->input;
     Coefficients coefficients = constants_coefficients(forecast->constants);
     Scenario scenario = observation_scenario(&work);
     Estimate estimate;

@@ -4,6 +4,7 @@
 #include "fitter/commands/fit_report.h"
 #include "fitter/commands/log_notes.h"
 #include "fitter/constants/file.h"
+#include "fitter/evidence/inputs.h"
 #include "fitter/formula/speed.h"
 #include "fitter/import/names.h"
 
@@ -17,6 +18,9 @@ static const Field option_fields[] = {
                .placeholder = "FILE"),
     LIST_FIELD("replace", AT(replace), "Fit this backend from the inputs alone",
                .placeholder = "BACKEND"),
+    TEXT_FIELD("machine", AT(machine),
+               "The machine that the inputs were measured on (default: each input is one)",
+               .placeholder = "NAME"),
     FLAG_FIELD("insist", AT(insist), "Fit the inputs' rows even if they look wrong"),
     FLAG_FIELD("dry_run", AT(dry_run), "Print the report, and store nothing"),
     TEXT_FIELD("formula", AT(formula),
@@ -52,7 +56,8 @@ static bool read_inputs(const FitOptions *options, const char *const *inputs, Ev
                          options->insist == FLAG_YES,
                          text_is(options->formula, formula_names[FORMULA_CLASSIC]),
                          on_note,
-                         notes};
+                         notes,
+                         options->machine};
         if (!intake_read(&intake, *inputs, reading, error))
             return false;
     }
@@ -95,7 +100,7 @@ static bool gather(Revision *revision, const FitOptions *options, const char *co
         !read_inputs(options, inputs, revision->evidence, skipped, error) ||
         !revision_open(revision, options->out, options->base, options->dry_run != FLAG_YES, error))
         return false;
-    evidence_merge(revision->evidence);
+    g_array_unref(inputs_merge(revision->evidence));
     revision->recipe.min_devices = known_or(options->min_devices, revision->recipe.min_devices);
     for (guint i = 0; options->replace && i < options->replace->len; i++)
         if (!replace_backend(revision, options->replace->pdata[i], error))

@@ -21,10 +21,9 @@ static GArray *list_left_out(const FitReport *report)
         const Row *row = evidence_row(evidence, i);
         if (!row->is_given || !text_is(row->status, ROW_LEFT_OUT))
             continue;
-        Skipped left = {row->input, row->reason, NULL, row->tps, row->line};
+        Skipped left = {row->input, row->reason, NULL, row->observation.tps, (guint32)row->line};
         if (rows->len < MOST_LINES) {
-            FullRow full = evidence_expand(row);
-            g_autofree char *subject = intake_subject(&full.observation);
+            g_autofree char *subject = intake_subject(&row->observation);
             left.subject = evidence_keep(evidence, subject);
         }
         g_array_append_val(rows, left);

@@ -29,9 +29,9 @@ static bool on_row(void *data, const Observation *observation, G_GNUC_UNUSED siz
     Import *import = data;
     /* A catalogue's bandwidth is not copied, so that a correction there reaches the row. */
     Observation row = *observation;
-    row.device.bandwidth_gbs = import->bandwidth_gbs;
+    row.scenario.device.bandwidth_gbs = import->bandwidth_gbs;
     if (row.size_is_estimated)
-        row.size_bytes = NAN;
+        row.scenario.sizes.tensors = NAN;
     g_string_truncate(import->out, 0);
     if (!import->all_rates++)
         csv_append_header(import->out, observation_import_fields);

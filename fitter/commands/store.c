@@ -39,11 +39,6 @@ static bool commit(Revision *revision, GString *out, GError **error)
     return true;
 }
 
-static gboolean same_measurement(const void *a, const void *b)
-{
-    return row_is_same_measurement(a, b);
-}
-
 /* Marks the rows that the name means as not given. A line goes with its copies in other inputs,
  * which would otherwise take its place. */
 static bool mark_forgotten(Evidence *evidence, const char *name, GError **error)
@@ -51,10 +46,10 @@ static bool mark_forgotten(Evidence *evidence, const char *name, GError **error)
     g_autoptr(GPtrArray) rows = store_rows_named(evidence, name, error);
     if (!rows)
         return false;
-    g_autoptr(GHashTable) lines = g_hash_table_new(row_hash, same_measurement);
+    g_autoptr(GHashTable) lines = row_set_new();
     for (guint i = 0; i < rows->len; i++) {
         Row *row = rows->pdata[i];
-        g_autofree char *ending = g_strdup_printf(":%u", row->line);
+        g_autofree char *ending = g_strdup_printf(":%.0f", row->line);
         row->is_given = false;
         if (g_str_has_suffix(name, ending))
             g_hash_table_add(lines, row);

@@ -108,7 +108,7 @@ bool store_list_sources(const StoreOptions *options, G_GNUC_UNUSED char **argume
 
 static bool is_named(const Row *row, const char *name)
 {
-    g_autofree char *place = g_strdup_printf("%s:%u", row->input, row->line);
+    g_autofree char *place = g_strdup_printf("%s:%.0f", row->input, row->line);
     g_autofree char *runs = g_strconcat(name, "/runs.", NULL);
     return g_str_equal(row->input, name) || g_str_equal(place, name) ||
            g_str_has_prefix(row->input, runs);
@@ -116,7 +116,7 @@ static bool is_named(const Row *row, const char *name)
 
 static bool is_credited_to(const Row *row, const char *name)
 {
-    return !g_strcmp0(row_source(row), name);
+    return !g_strcmp0(row->observation.source, name);
 }
 
 GPtrArray *store_rows_named(const Evidence *evidence, const char *name, GError **error)
@@ -177,7 +177,7 @@ bool store_list_rows(const StoreOptions *options, char **arguments, GError **err
     for (guint i = 0; options->json != FLAG_YES && i < rows->len; i++) {
         const Row *row = rows->pdata[i];
         if (row->reason)
-            cli_print("%s:%u: %s", row->input, row->line, row->reason);
+            cli_print("%s:%.0f: %s", row->input, row->line, row->reason);
     }
     note_counts(version, device, backend);
     return true;

@@ -1,8 +1,5 @@
 #include "fitter/evidence/credits.h"
 
-#include "fitter/evidence/held_rows.h"
-#include "fitter/formula/speed.h"
-
 #include <string.h>
 
 /* The folder that two addresses share. */
@@ -44,68 +41,23 @@ static gboolean add_source(G_GNUC_UNUSED void *name, void *source, void *constan
     return FALSE;
 }
 
-static void add_sources(Constants *constants, const Points *points, const Constants *base)
+static int compare_urls(const void *a, const void *b)
 {
-    Evidence *evidence = points->evidence;
-    const GPtrArray *origins = evidence->parts[PART_ORIGIN];
-    g_autofree bool *is_used = g_new0(bool, origins->len + 1);
-    for (guint i = 0; i < evidence->rows->len; i++) {
-        const Row *row = evidence_row(evidence, i);
-        is_used[row->parts[PART_ORIGIN]->index] |= text_is(row->status, ROW_FITTED);
-    }
+    return g_strcmp0((*(const Row *const *)a)->observation.source_url,
+                     (*(const Row *const *)b)->observation.source_url);
+}
+
+void credits_add(Constants *constants, Evidence *evidence, const Constants *base)
+{
+    g_autoptr(GPtrArray) rows = evidence_rows(evidence, ROW_FITTED);
+    g_ptr_array_sort(rows, compare_urls);
     g_autoptr(GTree) sources = g_tree_new_full(compare_names, NULL, NULL, g_free);
-    g_autoptr(GArray) order = parts_sorted(evidence, PART_ORIGIN);
-    for (guint i = 0; i < order->len; i++) {
-        guint index = g_array_index(order, guint, i);
-        FullRow full;
-        const Observation *row = &full.observation;
-        part_expand(origins->pdata[index], PART_ORIGIN, &full);
-        if (is_used[index] && row->source)
+    for (guint i = 0; i < rows->len; i++) {
+        const Observation *row = &((const Row *)rows->pdata[i])->observation;
+        if (row->source)
             credit(sources, evidence, (Source){row->source, row->source_url, row->source_license});
     }
     for (guint i = 0; base && i < base->sources->len; i++)
         credit(sources, evidence, g_array_index(base->sources, Source, i));
     g_tree_foreach(sources, add_source, constants);
-}
-
-static void add_held_rows(Constants *constants, const Points *points, const FitPlan *plan,
-                          Formula formula)
-{
-    g_autoptr(GTree) backends =
-        g_tree_new_full(compare_names, NULL, NULL, (GDestroyNotify)g_array_unref);
-    for (guint i = 0; i < points->all->len; i++) {
-        const Point *point = &g_array_index(points->all, Point, i);
-        if (point->unused[formula])
-            continue;
-        GArray *digests = g_tree_lookup(backends, point->platform->backend);
-        if (!digests)
-            g_tree_insert(backends, (char *)point->platform->backend,
-                          digests = g_array_new(FALSE, FALSE, sizeof(guint64)));
-        for (guint j = 0; j < point->n_samples && digests->len < HELD_ROWS_MAX; j++) {
-            const Sample *sample = &point->samples[j];
-            Scenario scenario = sample_scenario(sample);
-            if (point_takes(point, sample, formula))
-                g_array_append_vals(digests,
-                                    &(guint64){held_row_digest(&scenario, sample->row->tps)}, 1);
-        }
-    }
-    for (GTreeNode *node = g_tree_node_first(backends); node; node = g_tree_node_next(node)) {
-        const char *backend = g_tree_node_key(node);
-        const Constants *holder = g_strv_contains(plan->replaced, backend) ? NULL : plan->base;
-        held_rows_add(constants, formula, backend, g_tree_node_value(node),
-                      held_rows_find(holder, formula, backend));
-    }
-    for (guint i = 0; plan->base && i < plan->base->held_rows->len; i++) {
-        const HeldRows *rows = &g_array_index(plan->base->held_rows, HeldRows, i);
-        if (text_is(rows->formula, formula_names[formula]) &&
-            !g_tree_lookup(backends, rows->backend))
-            constants_add_held_rows(constants, rows);
-    }
-}
-
-void credits_add(Constants *constants, const Points *points, const FitPlan *plan)
-{
-    add_sources(constants, points, plan->base);
-    for (int formula = 0; formula < FORMULAS; formula++)
-        add_held_rows(constants, points, plan, formula);
 }

@@ -1,7 +1,8 @@
-/* What constants say of the rows behind them: their sources, and their digests. */
+/* The sources that constants credit for the rows behind them. */
 #pragma once
 
-#include "fitter/evidence/points.h"
+#include "fitter/constants/constants.h"
+#include "fitter/evidence/evidence.h"
 
-/* After the fits. What the base credits and holds is added too. */
-void credits_add(Constants *constants, const Points *points, const FitPlan *plan);
+/* After the fits. Those of the base, which may be NULL, are added too. */
+void credits_add(Constants *constants, Evidence *evidence, const Constants *base);

@@ -1,5 +1,6 @@
 #include "fitter/evidence/intake.h"
 
+#include "fitter/evidence/inputs.h"
 #include "fitter/evidence/selection.h"
 #include "fitter/evidence/table.h"
 #include "fitter/import/input.h"
@@ -13,7 +14,7 @@ enum { MOST_SUBJECTS = 30 };
 
 typedef struct {
     const Intake *intake;
-    const char *name;
+    const char *name, *file_name, *path_digest;
     GString *scratch;
     guint calm, disturbed;
     bool started_disturbed;
@@ -22,7 +23,8 @@ typedef struct {
 
 char *intake_subject(const Observation *row)
 {
-    const char *words[] = {row->device.id, row->backend, row->model, row->quant};
+    const char *words[] = {row->scenario.device.id, row->scenario.backend, row->scenario.model,
+                           row->scenario.quant};
     GString *text = g_string_new(NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(words); i++)
         if (words[i])
@@ -53,6 +55,24 @@ static void on_note(void *reading, const char *text)
     intake->note(intake->data, text);
 }
 
+static void name_machine(const Reading *reading, Row *row)
+{
+    const Observation *it = &row->observation;
+    const char **machine = &row->observation.scenario.machine;
+    const char *given = reading->intake->machine;
+    if (given && (!*machine || it->is_record)) {
+        *machine = given;
+    } else if (it->is_record) {
+        *machine = *machine ? *machine : it->scenario.device.id;
+        row->machine_is_default = text_is(*machine, it->scenario.device.id);
+    } else if (!*machine) {
+        /* A log's source is its file's name. */
+        bool has_source = it->source && !g_str_equal(it->source, reading->file_name);
+        *machine = has_source ? it->source : reading->name;
+        row->machine_is_default = true;
+    }
+}
+
 static bool on_row(void *data, const Observation *observation, size_t line, GError **error)
 {
     Reading *reading = data;
@@ -67,27 +87,32 @@ static bool on_row(void *data, const Observation *observation, size_t line, GErr
     }
     if (observation->disturbed == FLAG_UNKNOWN && observation->is_record)
         g_hash_table_add(reading->unwatched, GSIZE_TO_POINTER(line));
-    FullRow row = {*observation,
-                   {reading->name, (double)line, flag_of(intake->insist),
-                    flag_of(intake->classic_only), NULL, NULL}};
+    Row row = {*observation,
+               reading->name,
+               reading->path_digest,
+               (double)line,
+               flag_of(intake->insist),
+               flag_of(intake->classic_only),
+               .reading = intake->evidence->readings,
+               .is_given = true};
+    name_machine(reading, &row);
     if (!row.observation.source)
         row.observation.source = reading->name;
     /* RAM is measured before the first run, and reads slowly under the same load. */
     if (reading->started_disturbed && observation->bandwidth_is_measured)
-        row.observation.device.bandwidth_gbs = NAN;
-    return evidence_add(intake->evidence, &row, true, error) ||
+        row.observation.scenario.device.bandwidth_gbs = NAN;
+    return evidence_add(intake->evidence, &row, error) ||
            fail_at(error, "%s:%zu: ", reading->name, line);
 }
 
 static bool skip_if_unwatched(const Row *row, void *data)
 {
     const Reading *reading = data;
-    if (row->input != reading->name ||
-        !g_hash_table_contains(reading->unwatched, GUINT_TO_POINTER(row->line)))
+    if (row->reading != reading->intake->evidence->readings ||
+        !g_hash_table_contains(reading->unwatched, GSIZE_TO_POINTER((size_t)row->line)))
         return false;
-    FullRow full = evidence_expand(row);
-    skip(reading, &full.observation, "too short to watch, and most other runs were disturbed",
-         row->line);
+    skip(reading, &row->observation, "too short to watch, and most other runs were disturbed",
+         (size_t)row->line);
     return true;
 }
 
@@ -110,8 +135,11 @@ static bool read_kept(const Intake *intake, TextReader *text, GError **error)
     text_next_line(text, NULL, NULL);
     if (!evidence_file_read(text, NULL, intake->evidence, true, error))
         return false;
-    for (guint i = first; i < intake->evidence->rows->len; i++)
-        evidence_row(intake->evidence, i)->insist |= intake->insist;
+    for (guint i = first; i < intake->evidence->rows->len; i++) {
+        Row *row = evidence_row(intake->evidence, i);
+        row->insist = intake->insist ? FLAG_YES : row->insist;
+        row->reading = intake->evidence->readings;
+    }
     return true;
 }
 
@@ -121,13 +149,17 @@ bool intake_read(const Intake *intake, const char *path, Sink reading, GError **
     g_autoptr(TextReader) text = text_open(file, error);
     if (!text)
         return false;
+    intake->evidence->readings++;
     if (evidence_file_is(text))
         return read_kept(intake, text, error);
     g_autofree char *name = input_name(text_name(text));
     g_autoptr(GString) scratch = g_string_new(NULL);
     g_autoptr(GHashTable) unwatched = g_hash_table_new(NULL, NULL);
-    Reading state = {intake, evidence_keep(intake->evidence, name), scratch,
-                     .unwatched = unwatched};
+    g_autofree char *file_name = g_path_get_basename(text_name(text));
+    g_autofree char *path_digest = inputs_path_digest(path);
+    Reading state = {intake,    evidence_keep(intake->evidence, name),
+                     file_name, path_digest,
+                     scratch,   .unwatched = unwatched};
     reading.row = on_row;
     reading.no_rate = on_no_rate;
     reading.note = on_note;

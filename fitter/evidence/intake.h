@@ -19,6 +19,7 @@ typedef struct {
     /* Gets what was recognised in a log and what was not. */
     void (*note)(void *data, const char *text);
     void *data;
+    const char *machine; /* of all rows but those of a table that names theirs; may be NULL */
 } Intake;
 
 /* A run folder or a file. Of reading, only the catalogues and what the user says of logs count. */

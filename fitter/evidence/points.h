@@ -1,33 +1,20 @@
-/* The one table that both formulas are fitted to. A point is the median of a cell: the rows that
- * are alike in device, build, model, test and every setting. The order of the rows and their
- * repetition do not show in it. */
+/* What a formula is fitted to. A point is the median of a cell: the rows that are alike in device,
+ * machine, build, model, test and every setting. The order of the rows does not show in it. */
 #pragma once
 
 #include "fitter/constants/constants.h"
-#include "fitter/evidence/samples.h"
-#include "fitter/formula/classic.h"
+#include "fitter/evidence/evidence.h"
 
 typedef struct {
-    const Platform *platform;
-    const char *model, *quant, *model_class; /* equal texts are one pointer */
-    const char *contributor; /* the source of a published row, likewise; NULL for the user's own */
-    Sample *samples;         /* its rows, some of which may not count */
-    const Sample *typical;   /* the one that gives its scenario */
-    guint32 n_samples;
-    bool generates;
-    bool by_device_row; /* as classic_tps is */
+    Scenario scenario;       /* with its machine and the settled bandwidth */
+    const char *contributor; /* the source of a row that has a source_url, else its machine */
+    const char *build_name;  /* "b9222", or "commit 3c585b3 (SSE3 OPENMP)" */
+    double all_threads;      /* the most that this machine's processor was measured with */
     double tps;
-    ClassicWork work;
-    const char *unused[FORMULAS]; /* why the formula does not take it; a fit may add a reason */
-    double classic_tps;           /* by the first row that took it */
+    Row **rows;
+    guint n_rows;
+    const char *unused; /* why the formula does not take it; lasts as long as the evidence */
 } Point;
-
-typedef struct {
-    Evidence *evidence;
-    Platform *platforms;
-    GArray *samples;
-    GArray *all; /* of Point: generation first, then by backend, device, hobbling and model */
-} Points;
 
 /* What a fit starts from. */
 typedef struct {
@@ -38,24 +25,30 @@ typedef struct {
     size_t min_devices;
 } FitPlan;
 
-/* Borrows the evidence, whose rows must stay where they are. */
-Points *points_new(Evidence *evidence, const FitPlan *plan);
-void points_free(Points *points);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Points, points_free)
-
-static inline bool point_same_device(const Point *a, const Point *b)
+/* NULL if the backend owes nothing to it. */
+static inline const Constants *fit_plan_base(const FitPlan *plan, const char *backend)
 {
-    return sample_same_device(a->typical, b->typical);
+    return g_strv_contains(plan->replaced, backend) ? NULL : plan->base;
 }
 
-/* Whether the sample's rate is in a point that the formula took. */
-static inline bool point_takes(const Point *point, const Sample *sample, Formula formula)
-{
-    return !point->unused[formula] && !sample->unused[formula];
-}
+typedef enum { CELLS_BY_MACHINE, CELLS_ACROSS_MACHINES } CellKind;
 
-/* SHA-256 of all that a fit reads of the points. Free with g_free. */
+/* Of Point: generation first, then by backend, device, hobbling, machine, model, quantisation and
+ * the rest. Equal texts are one pointer. Across machines, a point has none. It takes the rows with
+ * this status, or all if that is NULL; they must stay where they are. The base may know threads or
+ * a bandwidth that the rows do not. */
+GArray *points_new(Evidence *evidence, const char *status, CellKind kind, const Constants *base);
+
+/* Leaves only what counts, and gives all other rows their reason: those of unused points, copies
+ * and doubtful rows. Rows that were set to NULL go too. */
+void points_select(Evidence *evidence, GArray *points);
+/* After a fit: sets the status of the points' rows. A row is fitted if any formula took it. */
+void points_mark_rows(const GArray *points);
+
+/* Whether both are of one test, backend, device and hobbling. */
+bool point_same_device(const Point *a, const Point *b);
+/* And of one machine. */
+bool point_same_machine(const Point *a, const Point *b);
+
+/* SHA-256 of what was measured, and of the medians. Free with g_free. */
 char *points_digest(const Point *const *points, size_t count);
-
-/* After the fits: sets each row's status and reason. */
-void points_mark_rows(const Points *points);

@@ -4,14 +4,16 @@
 #include "harness/base/private.h"
 
 #include <string.h>
+#include <zlib.h>
 
-#define NOTE(member) offsetof(FullRow, notes.member)
+#define NOTE(member) offsetof(Row, member)
 
 enum { LONGEST_TEXT = 8192, COMMIT_DIGITS = 7 };
 
 static const Field note_fields[] = {
     NUMBER_FIELD("line", NOTE(line), "in its input", .unit = UNIT_COUNT, .max = G_MAXUINT32),
     TEXT_FIELD("input", NOTE(input), "the file that it came from"),
+    TEXT_FIELD("path_digest", NOTE(path_digest), "of that file's path"),
     TEXT_FIELD("status", NOTE(status), "fitted, held back or left out"),
     TEXT_FIELD("reason", NOTE(reason), "why it was not fitted"),
     FLAG_FIELD("insist", NOTE(insist), "fitted even if it is doubtful"),
@@ -19,15 +21,17 @@ static const Field note_fields[] = {
     {0},
 };
 
-/* Each part starts with these, in this order. */
-static const char *const leading[PART_KINDS] = {
-    [PART_MACHINE] = "backend device hobbled engine build build_commit cpu_features driver "
-                     "host_cpu host_cores bandwidth_gbs ram_bandwidth_gbs",
-    [PART_MODEL] = "model quant class size_bytes synthetic",
-    [PART_TEST] = "test n_tokens depth",
-    [PART_ORIGIN] = "source source_url source_license provenance device_raw model_raw model_file "
-                    "flag pick"};
-static const char *const in_no_part[] = {"tps", "tps_stddev", "run", "date", NULL};
+/* Each key starts with these, in this order. */
+static const char *const leading[ROW_KEYS] = {
+    [KEY_DEVICE] = "backend device hobbled",
+    [KEY_MODEL] = "model quant class",
+    [KEY_WORK] = "test n_tokens depth",
+    [KEY_BUILD] = "engine build build_commit cpu_features driver host_cpu host_cores",
+    [KEY_SPECS] = "size_bytes synthetic ram_bandwidth_gbs",
+    [KEY_RATE] = "tps tps_stddev run date"};
+static const char *const of_origin[] = {"machine",    "source",     "source_url", "source_license",
+                                        "provenance", "device_raw", "model_raw",  "model_file",
+                                        "flag",       "pick",       NULL};
 /* They tell of the catalogue, and not of what ran. */
 static const char *const unkept_specs[] = {"aliases", "spec_source", "memory_options", NULL};
 
@@ -62,7 +66,7 @@ const Field *row_fields(void)
         g_autofree char *name = g_strconcat("device_", field->name, NULL);
         Field spec = *field;
         spec.name = g_intern_string(name);
-        spec.offset += offsetof(Observation, device);
+        spec.offset += offsetof(Observation, scenario.device);
         if (!g_strv_contains(unkept_specs, field->name))
             add_column(fields, spec);
     }
@@ -70,33 +74,79 @@ const Field *row_fields(void)
 }
 
 /* A column that is added to observations later keeps cells apart, like a setting. */
-static PartKind part_of(const Field *field)
+static RowKey key_of(const Field *field)
 {
-    if (field->offset - offsetof(Observation, device) < sizeof(Device))
-        return PART_MACHINE;
-    return field->offset - offsetof(Observation, shape) < sizeof(Shape) ? PART_MODEL : PART_TEST;
+    return field->offset - offsetof(Observation, scenario.device) < sizeof(Device) ||
+                   field->offset - offsetof(Observation, scenario.shape) < sizeof(Shape)
+               ? KEY_SPECS
+               : KEY_WORK;
 }
 
-const Field *row_part_fields(PartKind kind)
+const Field *row_key_fields(RowKey key)
 {
-    static GArray *parts[PART_KINDS];
-    if (parts[kind])
-        return (const Field *)parts[kind]->data;
-    for (PartKind part = 0; part < PART_KINDS; part++) {
-        parts[part] = g_array_new(TRUE, FALSE, sizeof(Field));
-        g_auto(GStrv) names = g_strsplit(leading[part], " ", -1);
+    static GArray *keys[ROW_KEYS];
+    if (keys[key])
+        return (const Field *)keys[key]->data;
+    for (RowKey each = 0; each < ROW_KEYS; each++) {
+        keys[each] = g_array_new(TRUE, FALSE, sizeof(Field));
+        g_auto(GStrv) names = g_strsplit(leading[each], " ", -1);
         for (char **name = names; *name; name++)
-            g_array_append_vals(parts[part], fields_find(row_fields(), *name), 1);
+            g_array_append_vals(keys[each], fields_find(row_fields(), *name), 1);
     }
     for (const Field *field = row_fields(); field->name; field++) {
         bool has_place =
-            field->offset >= offsetof(FullRow, notes) || g_strv_contains(in_no_part, field->name);
-        for (PartKind part = 0; part < PART_KINDS; part++)
-            has_place |= has_offset(parts[part], field->offset);
+            field->offset >= sizeof(Observation) || g_strv_contains(of_origin, field->name);
+        for (RowKey each = 0; each < ROW_KEYS; each++)
+            has_place |= has_offset(keys[each], field->offset);
         if (!has_place)
-            g_array_append_vals(parts[part_of(field)], field, 1);
+            g_array_append_vals(keys[key_of(field)], field, 1);
     }
-    return (const Field *)parts[kind]->data;
+    return (const Field *)keys[key]->data;
+}
+
+int row_compare(const Row *a, const Row *b, RowKey first, RowKey last)
+{
+    int order = 0;
+    for (RowKey key = first; key <= last && !order; key++)
+        for (const Field *field = row_key_fields(key); field->name && !order; field++)
+            order = field_compare(field, a, b);
+    return order;
+}
+
+static guint hash_measurement(const void *row)
+{
+    uLong hash = 0;
+    for (RowKey key = 0; key < ROW_KEYS; key++) {
+        for (const Field *field = row_key_fields(key); field->name; field++) {
+            if (!field_is_known(field, row))
+                continue;
+            /* Equal texts are one pointer, and adding 0 turns -0 into 0. */
+            double value = field->type == FIELD_NUMBER ? FIELD_AT(double, field, row) + 0
+                           : field->type == FIELD_FLAG
+                               ? FIELD_AT(Flag, field, row)
+                               : g_direct_hash(FIELD_AT(const char *, field, row));
+            hash = crc32(hash, (const Bytef *)&value, sizeof value);
+        }
+    }
+    return (guint)hash;
+}
+
+static gboolean same_measurement(const void *a, const void *b)
+{
+    return !row_compare(a, b, KEY_DEVICE, KEY_RATE);
+}
+
+GHashTable *row_set_new(void)
+{
+    return g_hash_table_new(hash_measurement, same_measurement);
+}
+
+void row_leave_out(Row *row, const char *reason)
+{
+    if (row->status)
+        return;
+    row->status = reason == row->doubt ? ROW_HELD_BACK : ROW_LEFT_OUT;
+    row->reason = reason;
 }
 
 static bool is_plain(const char *text)
@@ -139,28 +189,33 @@ static void normalise_build(Observation *row, GStringChunk *strings)
     if (row->build)
         row->build_commit = NULL;
     set_case(&row->build_commit, g_ascii_strdown, COMMIT_DIGITS, strings);
-    if (!text_is(row->backend, "cpu"))
+    if (!text_is(row->scenario.backend, "cpu"))
         row->cpu_features = NULL;
-    if (row->hobbled != FLAG_YES)
-        row->hobbled = FLAG_NO;
-    if (!row->engine || text_is(row->engine, "llama.cpp"))
-        row->engine = "llama-bench";
+    if (row->scenario.hobbled != FLAG_YES)
+        row->scenario.hobbled = FLAG_NO;
+    if (!row->scenario.engine || text_is(row->scenario.engine, "llama.cpp"))
+        row->scenario.engine = "llama-bench";
 }
 
-void row_normalise(FullRow *row, GStringChunk *strings)
+void row_normalise(Row *row, GStringChunk *strings)
 {
     Observation *it = &row->observation;
     normalise_build(it, strings);
-    it->depth = known_or(it->depth, 0);
-    it->shape.model_class = shape_class(&it->shape);
-    const char **lower[] = {&it->device.id, &it->host.id, &it->model, &it->engine, &it->driver};
+    for (const char *const *name = unkept_specs; *name; name++)
+        FIELD_AT(const char *, fields_find(device_fields, *name), &it->scenario.device) = NULL;
+    row->insist = row->insist == FLAG_YES ? FLAG_YES : FLAG_UNKNOWN;
+    row->classic_only = row->classic_only == FLAG_YES ? FLAG_YES : FLAG_UNKNOWN;
+    it->scenario.workload.depth = known_or(it->scenario.workload.depth, 0);
+    it->scenario.shape.model_class = shape_class(&it->scenario.shape);
+    const char **lower[] = {&it->scenario.device.id, &it->scenario.host.id, &it->scenario.model,
+                            &it->scenario.engine, &it->driver};
     for (size_t i = 0; i < G_N_ELEMENTS(lower); i++)
         set_case(lower[i], g_ascii_strdown, LONGEST_TEXT, strings);
     for (const Field *field = setting_columns; field->name; field++)
         if (field->type == FIELD_TEXT)
-            set_case(&FIELD_AT(const char *, field, &it->settings), g_ascii_strdown, LONGEST_TEXT,
-                     strings);
-    set_case(&it->quant, g_ascii_strup, LONGEST_TEXT, strings);
+            set_case(&FIELD_AT(const char *, field, &it->scenario.settings), g_ascii_strdown,
+                     LONGEST_TEXT, strings);
+    set_case(&it->scenario.quant, g_ascii_strup, LONGEST_TEXT, strings);
     for (const Field *field = row_fields(); field->name; field++)
         if (field->type == FIELD_TEXT && FIELD_AT(const char *, field, row))
             FIELD_AT(const char *, field, row) =

@@ -1,4 +1,4 @@
-/* One kept measurement with all that is known of it: a line of an evidence file. */
+/* An observation with the notes that a store keeps on it: a line of an evidence file. */
 #pragma once
 
 #include "fitter/import/observation.h"
@@ -6,31 +6,52 @@
 #define ROW_FITTED "fitted"
 #define ROW_HELD_BACK "held back"
 #define ROW_LEFT_OUT "left out"
+/* The reason of a copy. */
+#define ROW_GIVEN_TWICE "given twice"
 
-/* What differs from row to row. */
 typedef struct {
-    const char *input; /* the file's name, without its folder */
+    Observation observation;
+    const char *input;       /* the file's name, without its folder */
+    const char *path_digest; /* tells inputs of one name apart; NULL if the path is unknown */
     double line;
     Flag insist;                 /* fitted even if it is doubtful */
     Flag classic_only;           /* it was given to that formula alone */
     const char *status, *reason; /* by the last fit */
-} RowNotes;
 
-typedef struct {
-    Observation observation;
-    RowNotes notes;
-} FullRow;
+    /* The rest is not stored. */
+    guint reading;           /* which of this command's files gave it, from 1 */
+    bool is_given;           /* by this command */
+    bool is_kept;            /* an earlier one knew the measurement; a row may be both */
+    bool machine_is_default; /* nobody has named it */
+    bool is_copy;            /* another row stands for the same measurement */
+    const char *doubt;       /* why screening holds it back */
+} Row;
 
-/* Many rows share each of these, so each is kept once. */
-typedef enum { PART_MACHINE, PART_MODEL, PART_TEST, PART_ORIGIN, PART_KINDS } PartKind;
-
-/* A part's first fields name a device or a model; more of them tell its cells apart. */
-enum { MACHINE_DEVICE_FIELDS = 3, MACHINE_CELL_FIELDS = 10, MODEL_CELL_FIELDS = 3 };
-
-/* Of a FullRow: the columns of an evidence file, and those of one part. */
+/* The columns of an evidence file. */
 const Field *row_fields(void);
-const Field *row_part_fields(PartKind kind);
+
+/* The columns that say what was measured, in the order that rows are sorted by. */
+typedef enum {
+    KEY_DEVICE, /* with its backend and hobbling */
+    KEY_MODEL,  /* its name and quantisation */
+    KEY_WORK,   /* the test and every setting */
+    KEY_BUILD,  /* with the engine, the driver and the host */
+    KEY_SPECS,  /* the file's size, then the model's shape and the device's specs */
+    KEY_RATE,   /* with what tells repeats apart */
+    ROW_KEYS,
+} RowKey;
+
+const Field *row_key_fields(RowKey key);
+/* By the keys from first to last. Unknown values come first. */
+int row_compare(const Row *a, const Row *b, RowKey first, RowKey last);
+
+/* A set of rows of one evidence, in which two are equal if they are one measurement, wherever each
+ * was read and whichever machine it is put down to. */
+GHashTable *row_set_new(void);
 
 /* Spells the row one way, so that rows which mean the same are equal, also after being stored.
  * Passwords and the home folder are taken out. Texts are then in strings. */
-void row_normalise(FullRow *row, GStringChunk *strings);
+void row_normalise(Row *row, GStringChunk *strings);
+
+/* Sets the status, unless it has one. */
+void row_leave_out(Row *row, const char *reason);

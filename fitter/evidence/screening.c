@@ -1,17 +1,13 @@
 #include "fitter/evidence/screening.h"
 
+#include "fitter/evidence/inputs.h"
 #include "fitter/evidence/selection.h"
 #include "fitter/formula/speed.h"
 #include "harness/scenario/possible.h"
 
-/* A row is far outside its span if it is this many times off, and twice as far as the span goes:
- * from the prediction, and from where the device's other rows lie. */
-static const double least_outlier = 1.5;
-/* Where the span is too wide to tell, the device's other rows do. Real rows differ less. */
+/* Where the span is too wide to tell, the machine's other rows do. Real rows differ less. */
 static const double peer_outlier = 4;
-/* Rows agree if they are off by the same factor, give or take this one. */
-static const double agreement = 1.35;
-/* So many cells that agree are evidence. */
+/* So many cells that agree are a slow or a fast machine, and no typo. */
 enum { ENOUGH_CELLS = 3 };
 
 /* How many times its nominal peak a device can reach: a GPU in 4-bit integers, and a processor on
@@ -19,18 +15,23 @@ enum { ENOUGH_CELLS = 3 };
 static const double most_gpu_peaks = 5, most_cpu_peaks = 50;
 
 typedef struct {
-    Sample *sample;
-    double error, width; /* the log of measured over predicted, and of the span's top over that */
+    Row *row;
+    double error, limit; /* the log of measured over predicted, and where far begins */
     guint cell;
+    bool has_terms; /* else the prediction is too rough for the row to be another's peer */
 } Residual;
 
-static void hold_back(Sample *sample, const char *reason)
+double screening_limit(Rate rate, double tps)
 {
-    if (sample->row->insist)
-        return;
-    sample->is_held_back = true;
-    for (int formula = 0; formula < FORMULAS; formula++)
-        sample->unused[formula] = reason;
+    const double least_outlier = 1.5;
+    double end = tps < rate.tps ? rate.low_tps : rate.high_tps;
+    return fmax(log(least_outlier), 2 * fabs(log(end / rate.tps)));
+}
+
+static void hold_back(Row *row, const char *reason)
+{
+    if (row->insist != FLAG_YES)
+        row->doubt = reason;
 }
 
 static bool is_impossible(const Scenario *scenario, const Form *form, double tps)
@@ -51,13 +52,6 @@ static bool is_impossible(const Scenario *scenario, const Form *form, double tps
            (is_known && prefill_flops(shape, tps) > most_flops);
 }
 
-static bool has_conflict(const Row *row)
-{
-    FullRow full;
-    part_expand(row->parts[PART_ORIGIN], PART_ORIGIN, &full);
-    return text_is(full.observation.flag, FLAG_DEVICE_CONFLICT);
-}
-
 static int compare_errors(const void *first, const void *second)
 {
     const Residual *a = first;
@@ -75,7 +69,8 @@ static bool has_support(const Residual *all, guint count, guint index)
     for (int step = -1; step <= 1; step += 2) {
         for (int distance = 1; distance <= FURTHEST && found < ENOUGH_CELLS; distance++) {
             guint other = index + (guint)(step * distance);
-            if (other >= count || fabs(all[other].error - all[index].error) > log(agreement))
+            if (other >= count ||
+                fabs(all[other].error - all[index].error) > log(SCREENING_AGREEMENT))
                 break;
             bool is_new = true;
             for (guint i = 0; i < found; i++)
@@ -87,51 +82,92 @@ static bool has_support(const Residual *all, guint count, guint index)
     return found == ENOUGH_CELLS;
 }
 
+/* The residuals are one machine's, of one test. */
 static void hold_outliers(GArray *residuals)
 {
     g_array_sort(residuals, compare_errors);
-    const Residual *all = (const Residual *)residuals->data;
-    guint count = residuals->len;
+    guint count = 0;
+    Residual *all = (Residual *)residuals->data;
+    for (guint i = 0; i < residuals->len; i++) {
+        if (all[i].has_terms)
+            all[count++] = all[i];
+        else if (fabs(all[i].error) > all[i].limit)
+            hold_back(all[i].row, HELD_OUTSIDE);
+    }
     bool has_peers = count > ENOUGH_CELLS && has_support(all, count, count / 2);
     for (guint i = 0; i < count; i++) {
-        double limit = fmax(log(least_outlier), 2 * all[i].width);
         double from_peers = has_peers ? fabs(all[i].error - all[count / 2].error) : NAN;
         /* A hobbled build is several times slower on some tensor types than on others. */
-        bool is_far =
-            (fabs(all[i].error) > limit && !(from_peers <= limit)) ||
-            (from_peers > log(peer_outlier) && all->sample->platform->hobbled != FLAG_YES);
+        bool is_hobbled = all->row->observation.scenario.hobbled == FLAG_YES;
+        bool is_far = (fabs(all[i].error) > all[i].limit && !(from_peers <= all[i].limit)) ||
+                      (from_peers > log(peer_outlier) && !is_hobbled);
         if (is_far && !has_support(all, count, i))
-            hold_back(all[i].sample, HELD_OUTSIDE);
+            hold_back(all[i].row, HELD_OUTSIDE);
     }
 }
 
-void screening_apply(Sample *samples, size_t count, const Coefficients *base, const Form *form)
+static void add_residuals(GArray *residuals, const Point *point, guint cell, const FitPlan *plan)
 {
-    g_autoptr(GArray) residuals = g_array_new(FALSE, FALSE, sizeof(Residual));
-    const Sample *last = NULL;
-    Scenario scenario;
-    Estimate estimate;
-    guint cell = 0;
-    for (Sample *sample = samples; sample < samples + count; sample++) {
-        if (!sample_counts(sample))
-            continue;
-        if (!last || !sample_same_scenario(last, sample)) {
-            scenario = sample_scenario(sample);
-            estimate.rate = (Rate){NAN, NAN, NAN};
-            if (base->n_groups)
-                speed_of_measured(base, FORMULA_STRUCTURAL, &scenario, &estimate);
-            cell += !last || !sample_same_cell(last, sample);
-        }
-        last = sample;
-        if (has_conflict(sample->row))
-            hold_back(sample, HELD_CONFLICT);
-        else if (is_impossible(&scenario, form, sample->row->tps))
-            hold_back(sample, HELD_IMPOSSIBLE);
-        Rate rate = estimate.rate;
-        Residual residual = {sample, log(sample->row->tps / rate.tps),
-                             log(rate.high_tps / rate.tps), cell};
-        if (!sample->is_held_back && known(residual.error))
+    Coefficients base = constants_coefficients(plan->base);
+    const Form *form = selection_form(point, plan);
+    Estimate estimate = {.rate = {NAN, NAN, NAN}};
+    if (base.n_groups)
+        speed_of_measured(&base, FORMULA_STRUCTURAL, &point->scenario, &estimate);
+    for (guint i = 0; i < point->n_rows; i++) {
+        Row *row = point->rows[i];
+        double tps = row->observation.tps;
+        if (text_is(row->observation.flag, FLAG_DEVICE_CONFLICT))
+            hold_back(row, HELD_CONFLICT);
+        else if (is_impossible(&point->scenario, form, tps))
+            hold_back(row, HELD_IMPOSSIBLE);
+        Residual residual = {row, log(tps / estimate.rate.tps), screening_limit(estimate.rate, tps),
+                             cell, !point->unused};
+        if (!row->doubt && !row->is_copy && known(residual.error))
             g_array_append_val(residuals, residual);
     }
-    hold_outliers(residuals);
+}
+
+/* Whether a stands for a measurement that b gives too. Only the last test follows their order. */
+static bool comes_before(const Row *a, const Row *b)
+{
+    bool in_doubt[2];
+    bool is_unnamed[2];
+    for (int i = 0; i < 2; i++) {
+        const Row *row = i ? b : a;
+        in_doubt[i] = row->observation.flag;
+        is_unnamed[i] = inputs_share_name(row_machine(row), row->input);
+    }
+    int order = (int)b->insist - (int)a->insist;
+    order = order ? order : (int)a->classic_only - (int)b->classic_only;
+    order = order ? order : in_doubt[0] - in_doubt[1];
+    order = order ? order : is_unnamed[0] - is_unnamed[1];
+    order = order ? order : g_strcmp0(row_machine(a), row_machine(b));
+    return order ? order < 0 : a < b;
+}
+
+static void mark_copies(Evidence *evidence)
+{
+    g_autoptr(GHashTable) firsts = row_set_new();
+    for (guint i = 0; i < evidence->rows->len; i++) {
+        Row *row = evidence_row(evidence, i);
+        Row *other = g_hash_table_lookup(firsts, row);
+        row->status = row->reason = row->doubt = NULL;
+        row->is_copy = other && comes_before(other, row);
+        if (other && !row->is_copy)
+            other->is_copy = true;
+        if (!row->is_copy)
+            g_hash_table_add(firsts, row);
+    }
+}
+
+void screening_apply(Evidence *evidence, const GArray *points, const FitPlan *plan)
+{
+    mark_copies(evidence);
+    const Point *all = (const Point *)points->data;
+    for (guint first = 0, end = 0; first < points->len; first = end) {
+        g_autoptr(GArray) residuals = g_array_new(FALSE, FALSE, sizeof(Residual));
+        for (; end < points->len && point_same_machine(&all[first], &all[end]); end++)
+            add_residuals(residuals, &all[end], end, plan);
+        hold_outliers(residuals);
+    }
 }

@@ -1,12 +1,21 @@
-/* Holds back the rows that are more likely faults than measurements. The outcome follows from the
- * base and the set of rows alone. */
+/* Finds the rows that are given twice, and those that are more likely faults than measurements. The
+ * outcome follows from the base and the set of rows alone. */
 #pragma once
 
-#include "fitter/evidence/samples.h"
+#include "fitter/evidence/points.h"
+#include "fitter/formula/estimate.h"
 
 #define HELD_CONFLICT "its log names another device"
 #define HELD_IMPOSSIBLE "impossible: faster than its device's memory or arithmetic allows"
 #define HELD_OUTSIDE "far outside its span, and no other rows agree with it"
 
-/* For one device's samples of one test. base may have no groups; form gives the device's peaks. */
-void screening_apply(Sample *samples, size_t count, const Coefficients *base, const Form *form);
+/* Rows agree if they are off by the same factor, give or take this one. */
+#define SCREENING_AGREEMENT 1.35
+
+/* Clears each row's status, and sets its is_copy and its doubt. points has all the rows, by
+ * machine. A row's peers are its machine's other rows, but for those of unused points. */
+void screening_apply(Evidence *evidence, const GArray *points, const FitPlan *plan);
+
+/* The log of the factor beyond which a measured rate is far outside a span: 1.5, or twice as far
+ * as the span goes on that side if that is more. */
+double screening_limit(Rate rate, double tps);

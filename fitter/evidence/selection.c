@@ -2,27 +2,25 @@
 
 #include "fitter/formula/effects.h"
 
-enum { DEEPEST_CLASSIC_START = 64 };
-
 static const char *incomplete(const Observation *row)
 {
-    if (!row->test)
+    if (!row->scenario.workload.test)
         return "no test is named";
     if (!(row->tps >= 1e-6))
         return "no rate";
-    if (!row->device.id)
+    if (!row->scenario.device.id)
         return "no device is named (for a log, give --device)";
-    if (!row->backend || !row->model)
-        return row->model ? "no backend is named" : "no model is named";
-    if (!(row->size_bytes > 0 && row->shape.params > 0))
+    if (!row->scenario.backend || !row->scenario.model)
+        return row->scenario.model ? "no backend is named" : "no model is named";
+    if (!(row->scenario.sizes.tensors > 0 && row->scenario.shape.params > 0))
         return "no size or no parameter count";
-    double bits = row->size_bytes * 8 / row->shape.params;
-    if (bits < 0.5 || bits > 64 || row->shape.params > 1e15)
+    double bits = row->scenario.sizes.tensors * 8 / row->scenario.shape.params;
+    if (bits < 0.5 || bits > 64 || row->scenario.shape.params > 1e15)
         return "size_bytes and params cannot both be right; are they in bytes and parameters?";
-    if (shape_active_params(&row->shape) < row->shape.params / 1000)
+    if (shape_active_params(&row->scenario.shape) < row->scenario.shape.params / 1000)
         return "the active parameters are too few to be right; are they in billions?";
-    if (text_is(row->backend, "cpu") &&
-        (text_is(row->device.kind, "discrete") || text_is(row->device.kind, "laptop")))
+    if (text_is(row->scenario.backend, "cpu") && (text_is(row->scenario.device.kind, "discrete") ||
+                                                  text_is(row->scenario.device.kind, "laptop")))
         return "a CPU run under a graphics card's id";
     return NULL;
 }
@@ -35,19 +33,18 @@ const char *selection_unusable(const Observation *row, GString *scratch)
         return g_string_append(g_string_assign(scratch, "flagged "), row->flag)->str;
     if (row->disturbed == FLAG_YES)
         return "other work disturbed the run";
-    if (text_is(row->backend, "rpc"))
+    if (text_is(row->scenario.backend, "rpc"))
         return "ran on remote devices";
-    if (row->device.id && strchr(row->device.id, '+') && row->settings.n_gpus > 1)
+    if (row->scenario.device.id && strchr(row->scenario.device.id, '+') &&
+        row->scenario.settings.n_gpus > 1)
         return "ran on unlike cards together";
-    if (text_is(row->test, "pp+tg"))
+    if (text_is(row->scenario.workload.test, "pp+tg"))
         return "prefill and generation in one rate";
     return incomplete(row);
 }
 
-/* A setting that a formula has no term for must not pass for noise, or for a slow device. work
- * is NULL for the classic formula. */
-static const char *lacks_term(const Scenario *scenario, const Work *work, SettingSet unmodelled,
-                              GString *scratch)
+const char *selection_lacks_term(const Scenario *scenario, const Work *work, SettingSet unmodelled,
+                                 GString *scratch)
 {
     if (!scenario_is_llama_cpp(scenario) && !(work && form_has_engines(work->form)))
         return g_string_append(g_string_assign(scratch, "not llama.cpp but "), scenario->engine)
@@ -64,34 +61,47 @@ static const char *lacks_term(const Scenario *scenario, const Work *work, Settin
     return g_string_append(g_string_assign(scratch, "the formula has no term for "), name)->str;
 }
 
-const char *selection_classic(const Scenario *scenario, double all_threads, GString *scratch)
+Group selection_group(const Point *point, const Coefficients *base)
 {
-    /* Generation fills the memory's bandwidth before it has all the cores. */
-    const double enough_threads = 0.75;
-    /* So early in a context, the cache and its attention take next to no time. */
-    const SettingSet idle = SETTING_BIT(flash_attn) | SETTING_BIT(type_k) | SETTING_BIT(type_v);
-    if (!scenario_generates(scenario))
-        return "not a generation test";
-    SettingSet unusual = scenario_unusual_settings(scenario, enough_threads * all_threads);
-    const char *reason = lacks_term(scenario, NULL, unusual & ~idle, scratch);
-    if (reason)
-        return reason;
-    if (scenario->workload.depth > DEEPEST_CLASSIC_START)
-        return "starts at a depth above 64";
-    if (text_is(scenario->quant, "BF16"))
-        return "BF16 weights";
-    /* What the structural formula guesses, this one needs. */
-    if (!known(shape_active_params(&scenario->shape)))
-        return "a MoE whose active parameters are unknown (give --models)";
-    if (scenario->device.bandwidth_gbs >= 1e-3)
-        return NULL;
-    g_string_printf(scratch, "no bandwidth is known for %s (give --devices or --bandwidth)",
-                    scenario->device.id);
-    return scratch->str;
+    const Scenario *it = &point->scenario;
+    const Group *before = coefficients_device(base, it->workload.test, it->backend, it->device.id,
+                                              it->hobbled == FLAG_YES);
+    Group group = group_new(it->workload.test, it->backend);
+    group.device = before ? before->device : point->rows[0]->observation.scenario.device;
+    group.device.bandwidth_gbs = (before ? before->device : it->device).bandwidth_gbs;
+    group.hobbled = it->hobbled == FLAG_YES ? FLAG_YES : FLAG_UNKNOWN;
+    group.threads = scenario_is_on_cpu(it) ? point->all_threads : NAN;
+    if (before) {
+        group.effects = before->effects;
+        group.n_effects = before->n_effects;
+    }
+    return group;
 }
 
-const char *selection_structural(const Work *work, GString *scratch)
+const Form *selection_form(const Point *point, const FitPlan *plan)
 {
-    Scenario scenario = work->scenario;
-    return lacks_term(&scenario, work, work_unmodelled_settings(work), scratch);
+    Coefficients base = constants_coefficients(fit_plan_base(plan, point->scenario.backend));
+    Group device = selection_group(point, &base);
+    const Group *before = coefficients_group(&base, &device);
+    const Group *like = before ? before : coefficients_pool_for(&base, device.test, device.backend);
+    return like ? coefficients_form(&base, like) : plan->form;
+}
+
+static const char *lacks_structural_term(const Point *point, const FitPlan *plan, GString *scratch)
+{
+    Coefficients base = constants_coefficients(plan->base);
+    Group device = selection_group(point, &base);
+    Work work;
+    work_init_measured(&work, selection_form(point, plan), &plan->rules->memory, &point->scenario,
+                       &device);
+    return selection_lacks_term(&work.scenario, &work, work_unmodelled_settings(&work), scratch);
+}
+
+void selection_structural(Evidence *evidence, GArray *points, const FitPlan *plan)
+{
+    g_autoptr(GString) scratch = g_string_new(NULL);
+    for (guint i = 0; i < points->len; i++) {
+        Point *point = &g_array_index(points, Point, i);
+        point->unused = evidence_keep(evidence, lacks_structural_term(point, plan, scratch));
+    }
 }

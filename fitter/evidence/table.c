@@ -8,7 +8,7 @@
 
 #define MARK "# tokcal evidence "
 
-enum { EVIDENCE_SCHEMA = 1, WRITE_BYTES = 1 << 16 };
+enum { EVIDENCE_SCHEMA = 2, WRITE_BYTES = 1 << 16 };
 
 static const char *const required[] = {"line", "input", "device", "tps", NULL};
 
@@ -25,7 +25,7 @@ cJSON *evidence_file_heading(TextReader *text, GError **error)
     g_autoptr(cJSON) heading = line && g_str_has_prefix(line, MARK)
                                    ? json_parse(line + strlen(MARK), text_name(text), 1, &cause)
                                    : NULL;
-    if (json_number(heading, "schema") == EVIDENCE_SCHEMA)
+    if (json_number(heading, "schema") >= 1 && json_number(heading, "schema") <= EVIDENCE_SCHEMA)
         return g_steal_pointer(&heading);
     if (cause)
         g_propagate_error(error, g_steal_pointer(&cause));
@@ -37,6 +37,12 @@ cJSON *evidence_file_heading(TextReader *text, GError **error)
     return NULL;
 }
 
+static bool is_run(const char *input)
+{
+    g_autofree char *file = g_path_get_basename(input);
+    return g_str_has_prefix(file, "runs.jsonl") || g_str_has_prefix(file, "runs.csv");
+}
+
 bool evidence_file_read(TextReader *text, const cJSON *heading, Evidence *evidence, bool as_given,
                         GError **error)
 {
@@ -45,10 +51,15 @@ bool evidence_file_read(TextReader *text, const cJSON *heading, Evidence *eviden
         return false;
     guint before = evidence->rows->len;
     GError *problem = NULL;
-    FullRow row;
+    Row row = {.is_given = as_given, .is_kept = !as_given};
     observation_init(&row.observation);
-    while (!problem && csv_reader_next(reader, &row, &problem))
-        evidence_add(evidence, &row, as_given, &problem);
+    while (!problem && csv_reader_next(reader, &row, &problem)) {
+        /* Schema 1 has no machines. A run's was its device, and so is a new run's. */
+        Scenario *scenario = &row.observation.scenario;
+        if (!scenario->machine && row.input && is_run(row.input))
+            scenario->machine = scenario->device.id;
+        evidence_add(evidence, &row, &problem);
+    }
     if (problem) {
         g_propagate_error(error, problem);
         return false;
@@ -62,12 +73,10 @@ bool evidence_file_read(TextReader *text, const cJSON *heading, Evidence *eviden
 /* Those that say something of a row. */
 static GArray *used_columns(const Evidence *evidence)
 {
-    FullRow any;
+    Row any;
     fields_init(row_fields(), &any);
-    for (guint i = 0; i < evidence->rows->len; i++) {
-        FullRow row = evidence_expand(evidence_row(evidence, i));
-        fields_overlay(row_fields(), &any, &row);
-    }
+    for (guint i = 0; i < evidence->rows->len; i++)
+        fields_overlay(row_fields(), &any, evidence_row(evidence, i));
     GArray *columns = g_array_new(TRUE, FALSE, sizeof(Field));
     for (const Field *field = row_fields(); field->name; field++)
         if (field_is_known(field, &any) || g_strv_contains(required, field->name))
@@ -86,8 +95,7 @@ bool evidence_file_write(const Evidence *evidence, cJSON *heading, const char *p
     csv_append_header(out, (const Field *)columns->data);
     g_autoptr(FileDraft) draft = file_draft_new(path, error);
     for (guint i = 0; draft && i < evidence->rows->len; i++) {
-        FullRow row = evidence_expand(evidence_row(evidence, i));
-        csv_append_row(out, (const Field *)columns->data, &row);
+        csv_append_row(out, (const Field *)columns->data, evidence_row(evidence, i));
         if (out->len >= WRITE_BYTES && !file_draft_add(draft, out, error))
             return false;
     }

@@ -1,50 +1,53 @@
 #include "fitter/fit/classic_fit.h"
 
+#include "fitter/evidence/held_rows.h"
 #include "fitter/fit/row_fit.h"
 
 #include <string.h>
 
 typedef struct {
-    const ClassicPlan *plan;
-    const ClassicMarks *marks;
-    GArray *rows;
+    const FitPlan *plan;
+    Coefficients base;
+    Evidence *evidence;
+    GArray *rows, *notes;
 } Fit;
 
-static Point *point_at(const GPtrArray *points, guint index)
+static ClassicPoint *point_at(const GPtrArray *points, guint index)
 {
     return points->pdata[index];
 }
 
-static const char *backend_of(const Point *point)
+static const char *backend_of(const ClassicPoint *point)
 {
-    return point->platform->backend;
+    return point->point->scenario.backend;
 }
 
-static const char *class_of(const Point *point)
+static const char *class_of(const ClassicPoint *point)
 {
-    return point->model_class;
+    return point->point->scenario.shape.model_class;
 }
 
-static const char *device_of(const Point *point)
+static const char *device_of(const ClassicPoint *point)
 {
-    return point->platform->device.id;
+    return point->point->scenario.device.id;
 }
 
-static const char *hobbling_of(const Point *point)
+static const char *hobbling_of(const ClassicPoint *point)
 {
-    return point->platform->hobbled == FLAG_YES ? "hobbled" : "full";
+    return point->point->scenario.hobbled == FLAG_YES ? "hobbled" : "full";
 }
 
-static const char *build_of(const Point *point)
+static const char *build_of(const ClassicPoint *point)
 {
-    return point->platform->build;
+    return point->point->build_name;
 }
 
-typedef const char *(*Key)(const Point *point);
+typedef const char *(*Key)(const ClassicPoint *point);
 
 static int compare_keys(const void *a, const void *b, void *key)
 {
-    return strcmp((*(Key *)key)(*(Point *const *)a), (*(Key *)key)(*(Point *const *)b));
+    return strcmp((*(Key *)key)(*(ClassicPoint *const *)a),
+                  (*(Key *)key)(*(ClassicPoint *const *)b));
 }
 
 /* Into groups that agree in the key, each in the order that it had. */
@@ -61,61 +64,59 @@ static GPtrArray *split(GPtrArray *points, Key key)
     return groups;
 }
 
-static void mark_unused(const Fit *fit, Point *point, const char *reason)
+static void mark_unused(ClassicPoint *point, const char *reason)
 {
-    if (fit->marks && !known(point->classic_tps))
-        point->unused[FORMULA_CLASSIC] = reason;
+    if (!known(point->fitted_tps))
+        point->point->unused = reason;
 }
 
 /* Takes text. */
-static void note(const Fit *fit, const Point *point, bool on_device, bool refused, char *text)
+static void note(const Fit *fit, const ClassicPoint *point, bool on_device, bool refused,
+                 char *text)
 {
-    if (fit->marks) {
-        ClassicNote item = {backend_of(point), point->model_class,
-                            on_device ? device_of(point) : NULL, refused,
-                            evidence_keep(fit->marks->evidence, text)};
-        g_array_append_val(fit->marks->notes, item);
-    }
+    ClassicNote item = {backend_of(point), class_of(point), on_device ? device_of(point) : NULL,
+                        refused, evidence_keep(fit->evidence, text)};
+    g_array_append_val(fit->notes, item);
     g_free(text);
 }
 
 static void accept_row(const Fit *fit, const GPtrArray *points, const ClassicRow *row)
 {
     g_array_append_vals(fit->rows, row, 1);
-    for (guint i = 0; fit->marks && i < points->len; i++) {
-        Point *point = point_at(points, i);
-        if (known(point->classic_tps))
+    for (guint i = 0; i < points->len; i++) {
+        ClassicPoint *point = point_at(points, i);
+        if (known(point->fitted_tps))
             continue;
-        point->classic_tps =
-            1 / classic_seconds(row, point->work, point->platform->device.bandwidth_gbs);
+        point->fitted_tps =
+            1 / classic_seconds(row, point->work, point->point->scenario.device.bandwidth_gbs);
         point->by_device_row = row->device;
-        point->unused[FORMULA_CLASSIC] = NULL;
+        point->point->unused = NULL;
     }
 }
 
 /* The base's row that these points join. One whose constants are only assumed has no weight. */
-static const ClassicRow *find_before(const Fit *fit, const Point *point, bool of_device)
+static const ClassicRow *find_before(const Fit *fit, const ClassicPoint *point, bool of_device)
 {
-    const char *const *replaced = fit->plan->replaced;
     ClassicRow like = {.backend = backend_of(point),
-                       .model_class = point->model_class,
+                       .model_class = point->point->scenario.shape.model_class,
                        .device = of_device ? device_of(point) : NULL,
-                       .hobbled = of_device ? point->platform->hobbled : FLAG_UNKNOWN};
-    const ClassicRow *row = coefficients_row(fit->plan->base, &like);
-    return row && row->points > 0 && replaced && !g_strv_contains(replaced, like.backend) ? row
-                                                                                          : NULL;
+                       .hobbled = of_device ? point->point->scenario.hobbled : FLAG_UNKNOWN};
+    const ClassicRow *row = coefficients_row(&fit->base, &like);
+    return row && row->points > 0 && fit_plan_base(fit->plan, like.backend) ? row : NULL;
 }
 
 /* Why a point says nothing of its backend, or NULL. */
-static const char *unlike_backend(const Platform *platform, const VerdictRules *rules)
+static const char *unlike_backend(const ClassicPoint *point, const VerdictRules *rules)
 {
-    const Device *device = &platform->device;
-    if (platform->hobbled == FLAG_YES)
+    const Device *device = &point->point->scenario.device;
+    if (point->point->scenario.hobbled == FLAG_YES)
         return "a build that leaves vector instructions unused, with no row for its device";
     if (text_is(device->kind, "laptop"))
         return "laptop graphics, with no row for its device";
     if (text_is(device->kind, "discrete") && device->year < rules->oldest_card_year)
         return "an old graphics card, with no row for its device";
+    if (point->is_lone)
+        return "far from its backend's row on one machine alone, with no row for its device";
     return NULL;
 }
 
@@ -123,10 +124,9 @@ static void fit_backend(const Fit *fit, const GPtrArray *group)
 {
     g_autoptr(GPtrArray) usable = g_ptr_array_new();
     for (guint i = 0; i < group->len; i++) {
-        Point *point = point_at(group, i);
-        const char *unlike = unlike_backend(point->platform, fit->plan->rules);
-        mark_unused(fit, point,
-                    unlike ? unlike : "neither its backend nor its device could be fitted");
+        ClassicPoint *point = point_at(group, i);
+        const char *unlike = unlike_backend(point, &fit->plan->rules->verdict);
+        mark_unused(point, unlike ? unlike : "neither its backend nor its device could be fitted");
         if (!unlike)
             g_ptr_array_add(usable, point);
     }
@@ -140,7 +140,9 @@ static void fit_backend(const Fit *fit, const GPtrArray *group)
     if (usable->len < group->len) {
         g_autofree char *cause = refusal;
         refusal = g_strconcat(
-            cause, " (laptop graphics, old cards and hobbled builds do not count)", NULL);
+            cause,
+            " (laptop graphics, old cards, hobbled builds and far-off machines do not count)",
+            NULL);
     }
     note(fit, point_at(group, 0), false, true, refusal);
 }
@@ -149,19 +151,19 @@ static const char *last_time(const GPtrArray *build)
 {
     const char *last = NULL;
     for (guint i = 0; i < build->len; i++)
-        if (g_strcmp0(point_at(build, i)->platform->last_time, last) > 0)
-            last = point_at(build, i)->platform->last_time;
+        if (g_strcmp0(point_at(build, i)->last_time, last) > 0)
+            last = point_at(build, i)->last_time;
     return last;
 }
 
 static bool is_newer(const GPtrArray *build, const GPtrArray *than)
 {
     double lead =
-        point_at(build, 0)->platform->build_number - point_at(than, 0)->platform->build_number;
+        point_at(build, 0)->point->scenario.build - point_at(than, 0)->point->scenario.build;
     if (lead > 0 || lead < 0)
         return lead > 0;
     int order = g_strcmp0(last_time(build), last_time(than));
-    return order ? order > 0 : known(point_at(build, 0)->platform->build_number);
+    return order ? order > 0 : known(point_at(build, 0)->point->scenario.build);
 }
 
 static const GPtrArray *newest_build(const GPtrArray *builds)
@@ -186,7 +188,7 @@ static char *name_builds(const GPtrArray *builds)
 static bool any_unused(const GPtrArray *points)
 {
     for (guint i = 0; i < points->len; i++)
-        if (point_at(points, i)->unused[FORMULA_CLASSIC])
+        if (point_at(points, i)->point->unused)
             return true;
     return false;
 }
@@ -198,7 +200,7 @@ static void accept_one_build(const Fit *fit, const GPtrArray *all, const GPtrArr
     if (build->len == all->len)
         return;
     for (guint i = 0; i < all->len; i++)
-        mark_unused(fit, point_at(all, i),
+        mark_unused(point_at(all, i),
                     "another build than the one that its device's row is fitted to");
     note(fit, point_at(all, 0), true, false,
          g_strdup_printf("fitted to %s alone, without the %u points of other builds", row->build,
@@ -241,58 +243,93 @@ static void fit_group(const Fit *fit, GPtrArray *group)
     }
 }
 
-/* All that llama-bench and llama-server can have in common. */
-static char *name_test(const Point *point)
+static bool is_server(const ClassicPoint *point)
 {
-    Scenario scenario = sample_scenario(point->typical);
-    return g_strdup_printf("%u %s %u %g %g %g", point->platform->device_rank, build_of(point),
-                           point->typical->file_rank, scenario.workload.n_tokens,
-                           scenario.workload.depth, scenario.settings.n_threads);
+    return text_is(point->point->scenario.engine, "llama-server");
+}
+
+/* All that llama-bench and llama-server can have in common. */
+static char *name_test(const ClassicPoint *point)
+{
+    const Scenario *it = &point->point->scenario;
+    return g_strdup_printf("%p %p %d %p %p %p %p %g %g %g", (void *)it->backend,
+                           (void *)it->device.id, it->hobbled, (void *)build_of(point),
+                           (void *)it->model, (void *)it->quant, (void *)class_of(point),
+                           it->workload.n_tokens, it->workload.depth, it->settings.n_threads);
 }
 
 /* The formula has no term for a server, so llama-bench's point comes before a server's. */
-static GPtrArray *choose_points(const Fit *fit, Point *const *points, size_t count)
+static GPtrArray *choose_points(ClassicPoint *points, size_t count)
 {
     GPtrArray *chosen = g_ptr_array_new();
-    bool has_server = false;
-    for (size_t i = 0; i < count; i++)
-        has_server |= points[i]->platform->is_server;
     g_autoptr(GHashTable) benched = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (size_t i = 0; has_server && i < count; i++)
-        if (!points[i]->unused[FORMULA_CLASSIC] && !points[i]->platform->is_server)
-            g_hash_table_add(benched, name_test(points[i]));
+    for (size_t i = 0; i < count; i++)
+        if (!is_server(&points[i]))
+            g_hash_table_add(benched, name_test(&points[i]));
     for (size_t i = 0; i < count; i++) {
-        if (points[i]->unused[FORMULA_CLASSIC])
-            continue;
-        g_autofree char *test = points[i]->platform->is_server ? name_test(points[i]) : NULL;
+        g_autofree char *test = is_server(&points[i]) ? name_test(&points[i]) : NULL;
         if (test && g_hash_table_contains(benched, test))
-            mark_unused(fit, points[i], "llama-bench measured the same cell");
+            mark_unused(&points[i], "llama-bench measured the same cell");
         else
-            g_ptr_array_add(chosen, points[i]);
+            g_ptr_array_add(chosen, &points[i]);
     }
     return chosen;
 }
 
-GArray *classic_fit(Point *const *points, size_t count, const ClassicPlan *plan,
-                    const ClassicMarks *marks)
+static void add_rows(Constants *constants, const Fit *fit)
 {
-    Fit fit = {plan, marks, g_array_new(FALSE, FALSE, sizeof(ClassicRow))};
-    g_autoptr(GPtrArray) chosen = choose_points(&fit, points, count);
+    g_array_sort(fit->rows, classic_row_compare);
+    guint fitted = fit->rows->len;
+    for (size_t i = 0; i < fit->base.n_rows; i++) {
+        ClassicRow row = fit->base.rows[i];
+        row.carried_over = FLAG_YES;
+        Coefficients so_far = {.rows = (const ClassicRow *)fit->rows->data, .n_rows = fitted};
+        if (!coefficients_row(&so_far, &row))
+            g_array_append_val(fit->rows, row);
+    }
+    g_array_sort(fit->rows, classic_row_compare);
+    for (guint i = 0; i < fit->rows->len; i++)
+        constants_add_row(constants, &g_array_index(fit->rows, ClassicRow, i));
+}
+
+/* An even sample of the fitted points and the base's, in the room that the file has left. */
+static void add_plot(Constants *constants, const GPtrArray *points, const FitPlan *plan)
+{
+    g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(PlotPoint));
+    for (guint i = 0; i < points->len; i++) {
+        const ClassicPoint *point = point_at(points, i);
+        PlotPoint shown = {backend_of(point), class_of(point), flag_of(point->by_device_row),
+                           point->point->tps, round(1e3 * point->fitted_tps) / 1e3};
+        if (!point->point->unused)
+            g_array_append_val(all, shown);
+    }
+    for (guint i = 0; plan->base && i < plan->base->plot->len; i++) {
+        const PlotPoint *old = &g_array_index(plan->base->plot, PlotPoint, i);
+        if (fit_plan_base(plan, old->backend))
+            g_array_append_vals(all, old, 1);
+    }
+    guint taken = MIN(constants->held_out->len, CONSTANTS_MAX_PLOT_POINTS);
+    size_t count = MIN(all->len, CONSTANTS_MAX_PLOT_POINTS - taken);
+    for (size_t i = 0; i < count; i++)
+        constants_add_plot_point(constants, &g_array_index(all, PlotPoint, i * all->len / count));
+}
+
+GArray *classic_fit(Constants *constants, Evidence *evidence, const FitPlan *plan)
+{
+    g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(ClassicRow));
+    Fit fit = {plan, constants_coefficients(plan->base), evidence, rows,
+               g_array_new(FALSE, FALSE, sizeof(ClassicNote))};
+    g_auto(ClassicPoints) points = classic_points_new(evidence, plan);
+    g_autoptr(GPtrArray) chosen = choose_points((ClassicPoint *)points.all->data, points.all->len);
     g_autoptr(GPtrArray) backends = split(chosen, backend_of);
     for (guint i = 0; i < backends->len; i++) {
         g_autoptr(GPtrArray) groups = split(backends->pdata[i], class_of);
         for (guint j = 0; j < groups->len; j++)
             fit_group(&fit, groups->pdata[j]);
     }
-    g_array_sort(fit.rows, classic_row_compare);
-    guint fitted = fit.rows->len;
-    for (size_t i = 0; i < plan->base->n_rows; i++) {
-        ClassicRow row = plan->base->rows[i];
-        row.carried_over = FLAG_YES;
-        Coefficients so_far = {.rows = (const ClassicRow *)fit.rows->data, .n_rows = fitted};
-        if (!coefficients_row(&so_far, &row))
-            g_array_append_val(fit.rows, row);
-    }
-    g_array_sort(fit.rows, classic_row_compare);
-    return fit.rows;
+    add_rows(constants, &fit);
+    add_plot(constants, chosen, plan);
+    held_rows_add(constants, points.cells, FORMULA_CLASSIC, plan);
+    points_mark_rows(points.cells);
+    return fit.notes;
 }

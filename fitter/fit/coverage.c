@@ -7,7 +7,7 @@ static bool take_run(PointRun *rest, PointRun *run, bool of_backend)
     *run = (PointRun){rest->items, 0};
     while (run->count < rest->count &&
            (of_backend
-                ? rest->items[run->count]->platform->backend == rest->items[0]->platform->backend
+                ? rest->items[run->count]->scenario.backend == rest->items[0]->scenario.backend
                 : point_same_device(rest->items[run->count], rest->items[0])))
         run->count++;
     if (run->count)
@@ -32,8 +32,8 @@ static int most_points_first(const void *first, const void *second)
     if (a->count != b->count)
         return a->count > b->count ? -1 : 1;
     /* A spread of the devices, and not the first in the alphabet. */
-    guint left = g_str_hash(a->items[0]->platform->device.id) * 0x9e3779b1U;
-    guint right = g_str_hash(b->items[0]->platform->device.id) * 0x9e3779b1U;
+    guint left = g_str_hash(a->items[0]->scenario.device.id) * 0x9e3779b1U;
+    guint right = g_str_hash(b->items[0]->scenario.device.id) * 0x9e3779b1U;
     return (left > right) - (left < right);
 }
 
@@ -59,20 +59,27 @@ static void thin(GPtrArray *points)
         if (is_kept[i])
             points->pdata[count++] = point;
         else
-            point->unused[FORMULA_STRUCTURAL] =
-                "beyond the limit of 8,000 cells for a test, or of 2,000 devices";
+            point->unused = "beyond the limit of 8,000 cells for a test, or of 2,000 devices";
     }
     g_ptr_array_set_size(points, (int)count);
 }
 
-GPtrArray *coverage_choose(const GPtrArray *points, bool generates)
+/* This fit knows no machines, so a device's points of one file stand together. */
+static int by_file(const void *a, const void *b)
+{
+    return row_compare(*(*(Point *const *)a)->rows, *(*(Point *const *)b)->rows, KEY_DEVICE,
+                       KEY_RATE);
+}
+
+GPtrArray *coverage_choose(GArray *points, bool generates)
 {
     GPtrArray *chosen = g_ptr_array_new();
     for (guint i = 0; i < points->len; i++) {
-        Point *point = points->pdata[i];
-        if (point->generates == generates && !point->unused[FORMULA_STRUCTURAL])
+        Point *point = &g_array_index(points, Point, i);
+        if (scenario_generates(&point->scenario) == generates)
             g_ptr_array_add(chosen, point);
     }
+    g_ptr_array_sort(chosen, by_file);
     thin(chosen);
     return chosen;
 }
@@ -83,7 +90,7 @@ void coverage_add(Group *group, PointRun points, const Form *form)
     g_autoptr(GHashTable) devices = g_hash_table_new(NULL, NULL);
     group->moe_points = known_or(group->moe_points, 0);
     for (size_t i = 0; i < points.count; i++) {
-        Scenario scenario = sample_scenario(points.items[i]->typical);
+        Scenario scenario = points.items[i]->scenario;
         const Workload *workload = &scenario.workload;
         Network model = network_of(&form->scales, &scenario);
         g_hash_table_add(models, (char *)scenario.model);
@@ -103,7 +110,7 @@ size_t coverage_contributors(PointRun points)
 {
     g_autoptr(GHashTable) contributors = g_hash_table_new(NULL, NULL);
     for (size_t i = 0; i < points.count; i++)
-        if (points.items[i]->contributor)
+        if (point_publisher(points.items[i]))
             g_hash_table_add(contributors, (char *)points.items[i]->contributor);
     return g_hash_table_size(contributors);
 }

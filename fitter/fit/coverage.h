@@ -13,7 +13,13 @@ typedef struct {
 } PointRun;
 
 /* Those of one test that the formula takes. It says so in any that are past the limits. */
-GPtrArray *coverage_choose(const GPtrArray *points, bool generates);
+GPtrArray *coverage_choose(GArray *points, bool generates);
+
+/* The contributor of a published point; NULL for the user's own. */
+static inline const char *point_publisher(const Point *point)
+{
+    return point->rows[0]->observation.source_url ? point->contributor : NULL;
+}
 
 static inline PointRun point_run(const GPtrArray *points)
 {

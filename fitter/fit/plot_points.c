@@ -16,8 +16,8 @@ void plot_points_add_trials(Constants *constants, const GArray *trials, bool own
     for (guint i = 0; i < trials->len; i++) {
         const Trial *trial = &g_array_index(trials, Trial, i);
         double span = exp(trial->sd * trial->span);
-        HeldOutPoint point = {trial->point->generates ? "tg" : "pp",
-                              trial->point->platform->backend,
+        HeldOutPoint point = {trial->point->scenario.workload.test,
+                              trial->point->scenario.backend,
                               flag_of(own_fit),
                               rounded(trial->point->tps),
                               rounded(trial->tps),
@@ -50,28 +50,9 @@ static guint thin(GArray *items, guint first, guint end, guint most)
     return first + most;
 }
 
-static void add_classic(Constants *constants, const GPtrArray *points, const FitPlan *plan)
+void plot_points_finish(Constants *constants, const FitPlan *plan)
 {
     const Constants *base = plan->base;
-    for (guint i = 0; i < points->len; i++) {
-        const Point *point = points->pdata[i];
-        if (!point->unused[FORMULA_CLASSIC])
-            constants_add_plot_point(constants,
-                                     &(PlotPoint){point->platform->backend, point->model_class,
-                                                  flag_of(point->by_device_row), point->tps,
-                                                  round(1e3 * point->classic_tps) / 1e3});
-    }
-    for (guint i = 0; base && i < MIN(base->plot->len, CONSTANTS_MAX_PLOT_POINTS); i++) {
-        const PlotPoint *old = &g_array_index(base->plot, PlotPoint, i);
-        if (!g_strv_contains(plan->replaced, old->backend))
-            constants_add_plot_point(constants, old);
-    }
-}
-
-void plot_points_finish(Constants *constants, const GPtrArray *fitted, const FitPlan *plan)
-{
-    const Constants *base = plan->base;
-    add_classic(constants, fitted, plan);
     GArray *points = constants->held_out;
     for (guint i = 0; base && i < MIN(base->held_out->len, CONSTANTS_MAX_PLOT_POINTS); i++) {
         const HeldOutPoint *old = &g_array_index(base->held_out, HeldOutPoint, i);
@@ -86,5 +67,4 @@ void plot_points_finish(Constants *constants, const GPtrArray *fitted, const Fit
         end = thin(points, first, end, all[first].own_fit == FLAG_YES ? MOST_OWN : MOST_POOLED);
     }
     thin(points, 0, points->len, CONSTANTS_MAX_PLOT_POINTS);
-    thin(constants->plot, 0, constants->plot->len, CONSTANTS_MAX_PLOT_POINTS - points->len);
 }

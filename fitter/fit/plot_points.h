@@ -4,5 +4,5 @@
 #include "fitter/fit/validation.h"
 
 void plot_points_add_trials(Constants *constants, const GArray *trials, bool own_fit);
-/* Adds the classic formula's points and the base's, and thins all evenly. */
-void plot_points_finish(Constants *constants, const GPtrArray *fitted, const FitPlan *plan);
+/* Adds the base's points, and thins all evenly. */
+void plot_points_finish(Constants *constants, const FitPlan *plan);

@@ -1,6 +1,7 @@
 #include "fitter/fit/problem.h"
 
 #include "fitter/constants/items.h"
+#include "fitter/fit/coverage.h"
 #include "fitter/fit/ridge.h"
 #include "fitter/formula/effects.h"
 
@@ -85,7 +86,8 @@ static Effect *find_unknown(void *data, const char *name, Level level, double pr
 
 static bool same_file(const Point *a, const Point *b)
 {
-    return point_same_device(a, b) && a->model == b->model && a->quant == b->quant;
+    return point_same_device(a, b) && a->scenario.model == b->scenario.model &&
+           a->scenario.quant == b->scenario.quant;
 }
 
 /* Sweeps of one file on one device share their faults, so each of their points counts for less. */
@@ -95,8 +97,9 @@ static void set_noise(Problem *problem)
     for (size_t first = 0, end = 0; first < problem->setup.count; first = end) {
         while (end < problem->setup.count && same_file(points[first], points[end]))
             end++;
-        double noise = (points[0]->generates ? generation_noise : prefill_noise) *
-                       pow((double)(end - first), 0.4);
+        double noise =
+            (scenario_generates(&points[0]->scenario) ? generation_noise : prefill_noise) *
+            pow((double)(end - first), 0.4);
         for (size_t i = first; i < end; i++)
             problem->equations[i].noise = noise;
     }
@@ -120,8 +123,8 @@ Problem *problem_new(const ProblemSetup *setup)
             problem->device++;
             g_hash_table_remove_all(problem->own);
         }
-        problem->contributor = setup->by_contributor ? point->contributor : NULL;
-        Scenario scenario = sample_scenario(point->typical);
+        problem->contributor = setup->by_contributor ? point_publisher(point) : NULL;
+        Scenario scenario = point->scenario;
         Work work;
         work_init_measured(&work, setup->form, setup->rules, &scenario,
                            group_of(problem, problem->device));

@@ -3,26 +3,50 @@
 #include "fitter/constants/builtin.h"
 #include "fitter/constants/file.h"
 #include "fitter/evidence/credits.h"
-#include "fitter/fit/plot_points.h"
+#include "fitter/evidence/held_rows.h"
+#include "fitter/evidence/screening.h"
+#include "fitter/evidence/selection.h"
 #include "fitter/fit/structural_fit.h"
-
-/* The classic formula is validated on top of its published constants, whatever the base is. */
-#define PUBLISHED_VERSION "2026-09-30.1"
 
 void fit_outcome_clear(FitOutcome *outcome)
 {
     g_clear_pointer(&outcome->notes, g_array_unref);
 }
 
-static void fit_classic(Constants *constants, const GPtrArray *points, const FitPlan *plan,
-                        const ClassicMarks *marks)
+GArray *refit_points(Evidence *evidence, const FitPlan *plan)
 {
-    Coefficients base = constants_coefficients(plan->base);
-    ClassicPlan classic = {&base, &plan->rules->verdict, plan->min_devices, plan->replaced};
-    g_autoptr(GArray) rows =
-        classic_fit((Point *const *)points->pdata, points->len, &classic, marks);
-    for (guint i = 0; i < rows->len; i++)
-        constants_add_row(constants, &g_array_index(rows, ClassicRow, i));
+    evidence_spell_machines(evidence);
+    GArray *points = points_new(evidence, NULL, CELLS_BY_MACHINE, plan->base);
+    selection_structural(evidence, points, plan);
+    screening_apply(evidence, points, plan);
+    for (guint i = 0; i < points->len; i++) {
+        Point *point = &g_array_index(points, Point, i);
+        for (guint j = 0; j < point->n_rows; j++)
+            if (point->rows[j]->classic_only == FLAG_YES)
+                point->rows[j] = NULL;
+    }
+    held_rows_leave_out(points, FORMULA_STRUCTURAL, plan);
+    points_select(evidence, points);
+    return points;
+}
+
+static Convergence fit_structural(Constants *constants, Evidence *evidence, const FitPlan *plan)
+{
+    g_autoptr(GArray) points = refit_points(evidence, plan);
+    Convergence convergence = structural_fit(constants, points, plan);
+    held_rows_add(constants, points, FORMULA_STRUCTURAL, plan);
+    points_mark_rows(points);
+    return convergence;
+}
+
+static const char *digest_inputs(Evidence *evidence, GStringChunk *strings)
+{
+    g_autoptr(GArray) points = points_new(evidence, ROW_FITTED, CELLS_ACROSS_MACHINES, NULL);
+    g_autofree const Point **all = g_new(const Point *, points->len + 1);
+    for (guint i = 0; i < points->len; i++)
+        all[i] = &g_array_index(points, Point, i);
+    g_autofree char *digest = points_digest(all, points->len);
+    return g_string_chunk_insert(strings, digest);
 }
 
 Constants *refit(Evidence *evidence, FitPlan plan, FitOutcome *outcome)
@@ -31,23 +55,10 @@ Constants *refit(Evidence *evidence, FitPlan plan, FitOutcome *outcome)
     g_autoptr(GArray) newest = forms_new();
     forms_add_builtin(newest, forms_newest(), constants->strings);
     plan.form = plan.form ? plan.form : (const Form *)newest->data;
-    g_autoptr(Points) points = points_new(evidence, &plan);
-    g_autoptr(GPtrArray) all = g_ptr_array_sized_new(points->all->len);
-    for (guint i = 0; i < points->all->len; i++)
-        g_ptr_array_add(all, &g_array_index(points->all, Point, i));
-
-    g_auto(FitOutcome) found = {.notes = g_array_new(FALSE, FALSE, sizeof(ClassicNote))};
-    fit_classic(constants, all, &plan, &(ClassicMarks){evidence, found.notes});
-    g_autoptr(Constants) published = builtin_constants(PUBLISHED_VERSION, NULL);
-    Coefficients rival = constants_coefficients(published);
-    found.convergence = structural_fit(
-        constants, all, &plan, &(ClassicPlan){&rival, &rival.verdict, plan.min_devices, NULL});
-
-    points_mark_rows(points);
-    credits_add(constants, points, &plan);
-    plot_points_finish(constants, all, &plan);
-    g_autofree char *digest = points_digest((const Point *const *)all->pdata, all->len);
-    constants->inputs_digest = g_string_chunk_insert(constants->strings, digest);
+    g_auto(FitOutcome) found = {.convergence = fit_structural(constants, evidence, &plan)};
+    found.notes = classic_fit(constants, evidence, &plan);
+    credits_add(constants, evidence, plan.base);
+    constants->inputs_digest = digest_inputs(evidence, constants->strings);
     constants_seal(constants);
     if (outcome)
         *outcome = (FitOutcome){g_steal_pointer(&found.notes), found.convergence};

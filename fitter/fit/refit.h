@@ -13,6 +13,9 @@ typedef struct {
 void fit_outcome_clear(FitOutcome *outcome);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(FitOutcome, fit_outcome_clear)
 
+/* Screens the rows, and gives the structural formula's points, which hold only rows that count. */
+GArray *refit_points(Evidence *evidence, const FitPlan *plan);
+
 /* Sets each row's status. The plan's form is the newest if it is NULL. The result is sealed, and
  * has no name yet. outcome may be NULL. */
 Constants *refit(Evidence *evidence, FitPlan plan, FitOutcome *outcome);

@@ -15,7 +15,7 @@ enum {
 static const double least_factor = 0.8;
 static const double span_quantile = 0.9;
 
-static const Point *point_at(const GPtrArray *points, size_t index)
+static const ClassicPoint *point_at(const GPtrArray *points, size_t index)
 {
     return points->pdata[index];
 }
@@ -46,13 +46,14 @@ static double tidy(double value)
 }
 
 /* The weight 1 / seconds^2 makes the error relative. */
-static void add_point(Nnls *problem, const ClassicRow *row, const Point *point, double share)
+static void add_point(Nnls *problem, const ClassicRow *row, const ClassicPoint *point, double share)
 {
     double terms[CLASSIC_TERMS];
-    classic_terms(point->work, known_or(row->bandwidth_gbs, point->platform->device.bandwidth_gbs),
-                  terms);
+    classic_terms(point->work,
+                  known_or(row->bandwidth_gbs, point->point->scenario.device.bandwidth_gbs), terms);
     problem->terms = CLASSIC_TERMS;
-    nnls_add_row(problem, terms, 1 / point->tps, share * point->tps * point->tps);
+    nnls_add_row(problem, terms, 1 / point->point->tps,
+                 share * point->point->tps * point->point->tps);
 }
 
 static NnlsStatus solve(const Nnls *problem, ClassicRow *row)
@@ -64,10 +65,11 @@ static NnlsStatus solve(const Nnls *problem, ClassicRow *row)
     return status;
 }
 
-static double deviation(const ClassicRow *row, const Point *point)
+static double deviation(const ClassicRow *row, const ClassicPoint *point)
 {
-    return fabs(
-        point->tps * classic_seconds(row, point->work, point->platform->device.bandwidth_gbs) - 1);
+    return fabs(point->point->tps *
+                    classic_seconds(row, point->work, point->point->scenario.device.bandwidth_gbs) -
+                1);
 }
 
 /* The row's points are not at hand. As many deviations of a normal distribution with its span
@@ -131,8 +133,8 @@ static Nnls equations_of(const ClassicRow *row)
 static size_t count_on_device(const GPtrArray *points, size_t first)
 {
     size_t end = first;
-    while (end < points->len && point_at(points, end)->platform->device.id ==
-                                    point_at(points, first)->platform->device.id)
+    while (end < points->len && point_at(points, end)->point->scenario.device.id ==
+                                    point_at(points, first)->point->scenario.device.id)
         end++;
     return end - first;
 }
@@ -141,16 +143,16 @@ static void describe(const GPtrArray *points, ClassicRow *row)
 {
     fields_init(classic_row_fields, row);
     row->points = points->len;
-    row->models = (double)number_texts(points, offsetof(Point, model), NULL);
+    row->models = (double)number_texts(points, offsetof(ClassicPoint, model), NULL);
     row->devices = 0;
     row->unified_only = FLAG_YES;
     row->carried_over = FLAG_NO;
     for (size_t i = 0; i < points->len; i += count_on_device(points, i)) {
-        const Platform *platform = point_at(points, i)->platform;
-        row->backend = platform->backend;
-        row->model_class = point_at(points, i)->model_class;
+        const Scenario *scenario = &point_at(points, i)->point->scenario;
+        row->backend = scenario->backend;
+        row->model_class = scenario->shape.model_class;
         row->devices++;
-        if (!text_is(platform->device.kind, "unified") || text_is(row->backend, "cpu"))
+        if (!text_is(scenario->device.kind, "unified") || text_is(row->backend, "cpu"))
             row->unified_only = FLAG_NO;
     }
     for (size_t i = 0; i < points->len; i++) {
@@ -224,16 +226,16 @@ char *row_fit_backend(const GPtrArray *points, const ClassicRow *before, size_t 
 
 static void describe_device(const GPtrArray *points, const ClassicRow *before, ClassicRow *row)
 {
-    const Platform *platform = point_at(points, 0)->platform;
-    row->device = platform->device.id;
-    row->device_name = platform->device.name;
-    row->device_kind = platform->device.kind;
-    row->memory_gb = platform->device.memory_gb;
-    row->build = before ? before->build : platform->build;
-    row->hobbled = platform->hobbled;
+    const Scenario *scenario = &point_at(points, 0)->point->scenario;
+    row->device = scenario->device.id;
+    row->device_name = scenario->device.name;
+    row->device_kind = scenario->device.kind;
+    row->memory_gb = scenario->device.memory_gb;
+    row->build = before ? before->build : point_at(points, 0)->point->build_name;
+    row->hobbled = scenario->hobbled;
     g_autofree double *bandwidths = g_new(double, points->len);
     for (size_t i = 0; i < points->len; i++)
-        bandwidths[i] = point_at(points, i)->platform->device.bandwidth_gbs;
+        bandwidths[i] = point_at(points, i)->point->scenario.device.bandwidth_gbs;
     row->bandwidth_gbs =
         before ? before->bandwidth_gbs : gsl_stats_median(bandwidths, 1, points->len);
 }
@@ -242,7 +244,7 @@ static void describe_device(const GPtrArray *points, const ClassicRow *before, C
 static void set_held_out_span(const GPtrArray *points, const ClassicRow *joined, ClassicRow *row)
 {
     g_autofree guint *models = g_new(guint, points->len);
-    size_t count = number_texts(points, offsetof(Point, model), models);
+    size_t count = number_texts(points, offsetof(ClassicPoint, model), models);
     g_autofree Nnls *own = g_new0(Nnls, count);
     g_autofree Nnls *after = g_new0(Nnls, count);
     for (size_t i = 0; i < points->len; i++)
@@ -274,7 +276,7 @@ char *row_fit_device(const GPtrArray *points, const ClassicRow *before, ClassicR
 {
     describe(points, row);
     describe_device(points, before, row);
-    size_t quants = number_texts(points, offsetof(Point, quant), NULL);
+    size_t quants = number_texts(points, offsetof(ClassicPoint, quant), NULL);
     if (!before &&
         (points->len < DEVICE_POINTS || row->models < DEVICE_MODELS || quants < DEVICE_QUANTS))
         return g_strdup_printf("too few points: it has %u of %d points, %.0f of %d models and %zu "

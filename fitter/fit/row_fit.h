@@ -2,11 +2,11 @@
  */
 #pragma once
 
-#include "fitter/evidence/points.h"
+#include "fitter/fit/classic_points.h"
 
-/* Each fills in the row, or returns why it cannot, to be freed with g_free. points is of Point,
- * alike in backend and class, sorted by device. before is the row that they join, or NULL: it
- * stands in for its own points, with their weight. */
+/* Each fills in the row, or returns why it cannot, to be freed with g_free. points is of
+ * ClassicPoint, alike in backend and class, sorted by device. before is the row that they join, or
+ * NULL: it stands in for its own points, with their weight. */
 
 /* Every device weighs the same, and the span is that of the fit's own deviations. */
 char *row_fit_backend(const GPtrArray *points, const ClassicRow *before, size_t min_devices,

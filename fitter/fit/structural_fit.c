@@ -1,5 +1,6 @@
 #include "fitter/fit/structural_fit.h"
 
+#include "fitter/evidence/selection.h"
 #include "fitter/fit/coverage.h"
 #include "fitter/fit/plot_points.h"
 #include "fitter/formula/effects.h"
@@ -10,7 +11,6 @@ typedef struct {
     Constants *constants;
     Coefficients base;
     const FitPlan *plan;
-    const ClassicPlan *rival;
     const char *test;
     Convergence *convergence;
 } Fit;
@@ -42,20 +42,20 @@ static void put_fitted(const Fit *fit, Group group, const Form *form, const Prob
 }
 
 /* A prediction is most like the newest build's points. An unknown build is today's. */
-static const Platform *newest_platform(PointRun points)
+static const Point *newest_point(PointRun points)
 {
-    const Platform *newest = points.items[0]->platform;
+    const Point *newest = points.items[0];
     for (size_t i = 0; i < points.count; i++)
-        if (known_or(points.items[i]->platform->build_number, INFINITY) >
-            known_or(newest->build_number, INFINITY))
-            newest = points.items[i]->platform;
+        if (known_or(points.items[i]->scenario.build, INFINITY) >
+            known_or(newest->scenario.build, INFINITY))
+            newest = points.items[i];
     return newest;
 }
 
 /* The base's group of the points' device, unless its backend is replaced. */
 static const Group *find_before(const Fit *fit, PointRun points)
 {
-    const Platform *platform = points.items[0]->platform;
+    const Scenario *platform = &points.items[0]->scenario;
     return g_strv_contains(fit->plan->replaced, platform->backend)
                ? NULL
                : coefficients_device(&fit->base, fit->test, platform->backend, platform->device.id,
@@ -72,27 +72,27 @@ static bool is_still_run(PointRun points, const Form *form, double build)
     coverage_add(&all, points, form);
     bool is_meant = all.models > few_models;
     for (size_t i = 0; i < points.count; i++)
-        is_meant |= points.items[i]->typical->row->insist;
+        is_meant |= points.items[i]->rows[0]->insist == FLAG_YES;
     return build >= (is_meant ? recent_build : new_build);
 }
 
 /* With what the base knows of the device, as the priors. */
 static Group describe_device(const Fit *fit, PointRun points, const Form *form, bool is_own)
 {
-    const Platform *newest = newest_platform(points);
+    const Point *newest = newest_point(points);
     const Group *before = find_before(fit, points);
-    Group fresh = platform_group(newest, fit->test, before ? &fit->base : &(Coefficients){0});
+    Group fresh = selection_group(newest, before ? &fit->base : &(Coefficients){0});
     Group group = before ? *before : fresh;
     group.threads = fresh.threads;
-    group.build_name = newest->hobbled == FLAG_YES ? newest->build : NULL;
+    group.build_name = newest->scenario.hobbled == FLAG_YES ? newest->build_name : NULL;
     coverage_add(&group, points, form);
     if (!is_own)
         return group;
     group.own = FLAG_YES;
     group.of_others = FLAG_UNKNOWN;
     group.inputs = keep_digest(fit, before ? before->inputs : NULL, points);
-    if (is_still_run(points, form, newest->build_number) && !group.build)
-        group.current_build = fmax(group.current_build, newest->build_number);
+    if (is_still_run(points, form, newest->scenario.build) && !group.build)
+        group.current_build = fmax(group.current_build, newest->scenario.build);
     return group;
 }
 
@@ -157,7 +157,7 @@ static void *try_left_out_models(void *data)
     const Fit *fit = job->fit;
     g_autoptr(Problem) problem =
         open_problem(fit, job->points, fit->plan->form, NULL, job->devices, true);
-    return validation_run(problem, job->points, LEFT_OUT_MODELS, fit->rival, &job->convergence);
+    return validation_run(problem, job->points, LEFT_OUT_MODELS, &job->convergence);
 }
 
 static void fit_new_pool(const Fit *fit, PointRun points)
@@ -173,16 +173,15 @@ static void fit_new_pool(const Fit *fit, PointRun points)
     pool.pool = keep_digest(fit, NULL, points);
     coverage_add(&pool, points, form);
     GArray *trials[LEFT_OUT_KINDS];
-    trials[LEFT_OUT_DEVICES] =
-        validation_run(problem, points, LEFT_OUT_DEVICES, fit->rival, fit->convergence);
+    trials[LEFT_OUT_DEVICES] = validation_run(problem, points, LEFT_OUT_DEVICES, fit->convergence);
     problem_solve(problem, NULL, fit->convergence);
     trials[LEFT_OUT_MODELS] = g_thread_join(thread);
     convergence_add(fit->convergence, job.convergence);
     for (LeftOutKind kind = 0; kind < LEFT_OUT_KINDS; kind++)
-        take_validation(fit, trials[kind], kind, &pool, points.items[0]->platform->backend);
+        take_validation(fit, trials[kind], kind, &pool, points.items[0]->scenario.backend);
     plot_points_add_trials(fit->constants, trials[LEFT_OUT_DEVICES], false);
     for (PointRun rest = points, own; point_run_backend(&rest, &own);) {
-        Group backend = group_new(fit->test, own.items[0]->platform->backend);
+        Group backend = group_new(fit->test, own.items[0]->scenario.backend);
         backend.pool = pool.pool;
         coverage_add(&backend, own, form);
         for (LeftOutKind kind = 0; kind < LEFT_OUT_KINDS; kind++)
@@ -199,7 +198,7 @@ static void fit_new_pool(const Fit *fit, PointRun points)
         Group device = g_array_index(devices, Group, i);
         device.of_others = problem_is_by_contributor(problem) ? FLAG_YES : FLAG_UNKNOWN;
         for (size_t j = 0; j < own.count; j++)
-            device.of_others = own.items[j]->contributor ? device.of_others : FLAG_UNKNOWN;
+            device.of_others = point_publisher(own.items[j]) ? device.of_others : FLAG_UNKNOWN;
         device.pool = pool.pool;
         put_fitted(fit, device, form, problem, (int)i);
     }
@@ -226,7 +225,7 @@ static void join_pool(const Fit *fit, const Group *before, PointRun points)
             group->pool = pool.pool;
     }
     for (PointRun own; point_run_backend(&points, &own);) {
-        const char *name = own.items[0]->platform->backend;
+        const char *name = own.items[0]->scenario.backend;
         const Group *old = coefficients_backend(&fit->base, fit->test, name);
         Group backend = old ? *old : group_new(fit->test, name);
         backend.pool = pool.pool;
@@ -243,7 +242,7 @@ static void fit_own_device(const Fit *fit, PointRun points)
     const Group *carried = before ? coefficients_group(&now, before) : NULL;
     const Group *pool =
         carried ? coefficients_pool(&now, fit->test, carried->pool)
-                : coefficients_pool_for(&now, fit->test, points.items[0]->platform->backend);
+                : coefficients_pool_for(&now, fit->test, points.items[0]->scenario.backend);
     /* A copy, as the array of forms may grow. */
     Form form =
         carried || pool ? *coefficients_form(&now, carried ? carried : pool) : *fit->plan->form;
@@ -255,7 +254,7 @@ static void fit_own_device(const Fit *fit, PointRun points)
     Score *score = &device.held_out[LEFT_OUT_MODELS];
     if (!known(score->span)) {
         g_autoptr(GArray) trials =
-            validation_run(problem, points, LEFT_OUT_MODELS, fit->rival, fit->convergence);
+            validation_run(problem, points, LEFT_OUT_MODELS, fit->convergence);
         score->span = validation_span(trials, NULL);
         validation_score(trials, NULL, score);
         plot_points_add_trials(fit->constants, trials, true);
@@ -275,7 +274,7 @@ static void add_run(GPtrArray *list, PointRun points)
 static bool tells_of_backend(const Fit *fit, PointRun device)
 {
     const Group *before = find_before(fit, device);
-    return device.items[0]->platform->hobbled != FLAG_YES && !(before && before->inputs);
+    return device.items[0]->scenario.hobbled != FLAG_YES && !(before && before->inputs);
 }
 
 static bool has_enough_devices(const Fit *fit, PointRun backend)
@@ -296,7 +295,7 @@ static void fit_test(const Fit *fit, PointRun points)
     for (size_t i = 0; i < fit->base.n_groups; i++)
         g_ptr_array_add(joining, g_ptr_array_new());
     for (PointRun backend; point_run_backend(&points, &backend);) {
-        const char *name = backend.items[0]->platform->backend;
+        const char *name = backend.items[0]->scenario.backend;
         const Group *pool = g_strv_contains(fit->plan->replaced, name)
                                 ? NULL
                                 : coefficients_pool_for(&fit->base, fit->test, name);
@@ -317,11 +316,10 @@ static void fit_test(const Fit *fit, PointRun points)
         fit_own_device(fit, device);
 }
 
-Convergence structural_fit(Constants *constants, const GPtrArray *points, const FitPlan *plan,
-                           const ClassicPlan *rival)
+Convergence structural_fit(Constants *constants, GArray *points, const FitPlan *plan)
 {
     Convergence convergence = {0};
-    Fit fit = {constants, constants_coefficients(plan->base), plan, rival, NULL, &convergence};
+    Fit fit = {constants, constants_coefficients(plan->base), plan, NULL, &convergence};
     for (size_t i = 0; i < fit.base.n_groups; i++) {
         Group carried = fit.base.groups[i];
         carried.carried_over = FLAG_YES;
@@ -332,6 +330,7 @@ Convergence structural_fit(Constants *constants, const GPtrArray *points, const 
         fit.test = generates ? "tg" : "pp";
         fit_test(&fit, point_run(chosen));
     }
+    plot_points_finish(constants, plan);
     /* A fit that adds nothing to a file of tokcal 0.1.0 is that file. */
     constants->implies_form = plan->base && plan->base->implies_form && !convergence.solutions;
     return convergence;

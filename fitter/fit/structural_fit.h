@@ -8,6 +8,5 @@
 #include "fitter/fit/validation.h"
 
 /* Adds the fitted groups to constants, and those that it carries over. points is of Point, in
- * their order. rival says how the classic formula is fitted to the same folds. */
-Convergence structural_fit(Constants *constants, const GPtrArray *points, const FitPlan *plan,
-                           const ClassicPlan *rival);
+ * their order. */
+Convergence structural_fit(Constants *constants, GArray *points, const FitPlan *plan);

@@ -10,9 +10,9 @@ enum { FOLDS = 5, NO_FOLD = -1 };
 static const char *name_of(const Problem *problem, const Point *point, LeftOutKind kind)
 {
     if (kind == LEFT_OUT_MODELS)
-        return point->model;
-    return problem_is_by_contributor(problem) && point->contributor ? point->contributor
-                                                                    : point->platform->device.id;
+        return point->scenario.model;
+    return problem_is_by_contributor(problem) && point_publisher(point) ? point->contributor
+                                                                        : point->scenario.device.id;
 }
 
 /* The alphabet would deal a family's members into different folds every time. */
@@ -57,30 +57,6 @@ static bool choose_trials(const Point *const *points, size_t count, LeftOutKind 
     return any_tried && any_kept;
 }
 
-static GArray *refit_classic(PointRun points, const bool *left_out, const ClassicPlan *rival)
-{
-    g_autoptr(GPtrArray) kept = g_ptr_array_new();
-    for (size_t i = 0; i < points.count; i++)
-        if (!left_out[i])
-            g_ptr_array_add(kept, (Point *)points.items[i]);
-    return classic_fit((Point *const *)kept->pdata, kept->len, rival, NULL);
-}
-
-static Trial try_point(const Problem *problem, PointRun points, size_t index,
-                       const Coefficients *classic)
-{
-    Trial trial = {.point = points.items[index]};
-    trial.tps = problem_predict(problem, index, &trial.sd);
-    Scenario scenario = sample_scenario(trial.point->typical);
-    scenario.workload.n_tokens = known_or(scenario.workload.n_tokens, 0);
-    Estimate estimate;
-    speed_of_measured(classic, FORMULA_CLASSIC, &scenario, &estimate);
-    trial.classic_tps = estimate.rate.tps;
-    trial.classic_is_inside =
-        estimate.rate.low_tps <= trial.point->tps && trial.point->tps <= estimate.rate.high_tps;
-    return trial;
-}
-
 typedef struct {
     double value, weight;
 } Weighted;
@@ -117,7 +93,7 @@ static guint device_end(const GArray *trials, guint first)
 
 static bool is_of(const Trial *trial, const char *backend)
 {
-    return !backend || g_str_equal(trial->point->platform->backend, backend);
+    return !backend || g_str_equal(trial->point->scenario.backend, backend);
 }
 
 static double in_sds(const Trial *trial)
@@ -139,7 +115,8 @@ static double own_span(const GArray *trials, const char *backend, int without_fo
             /* Between each row counting once and each device counting once. */
             Weighted error = {in_sds(&all[i]), 1 / sqrt(end - first)};
             g_array_append_val(errors, error);
-            *cases += i == first || all[i].point->model != all[i - 1].point->model;
+            *cases +=
+                i == first || all[i].point->scenario.model != all[i - 1].point->scenario.model;
         }
     }
     /* Few cases seldom show the worst, so the level rises as in conformal prediction, and a handful
@@ -178,8 +155,8 @@ static void check_spans(GArray *trials, int fold)
         Trial *trial = &g_array_index(trials, Trial, i);
         if (trial->fold != fold)
             continue;
-        if (trial->point->platform->backend != backend)
-            span = span_without(trials, backend = trial->point->platform->backend, fold);
+        if (trial->point->scenario.backend != backend)
+            span = span_without(trials, backend = trial->point->scenario.backend, fold);
         trial->span = span;
         trial->is_inside = in_sds(trial) <= span;
     }
@@ -190,8 +167,7 @@ static int compare_places(const void *a, const void *b)
     return ((const Trial *)a)->point < ((const Trial *)b)->point ? -1 : 1;
 }
 
-GArray *validation_run(Problem *problem, PointRun run, LeftOutKind kind, const ClassicPlan *rival,
-                       Convergence *convergence)
+GArray *validation_run(Problem *problem, PointRun run, LeftOutKind kind, Convergence *convergence)
 {
     const Point *const *points = run.items;
     size_t count = run.count;
@@ -207,14 +183,11 @@ GArray *validation_run(Problem *problem, PointRun run, LeftOutKind kind, const C
         if (!choose_trials(points, count, kind, left_out, is_tried))
             continue;
         problem_solve(problem, left_out, convergence);
-        g_autoptr(GArray) rows = refit_classic(run, left_out, rival);
-        Coefficients classic = *rival->base;
-        classic.rows = (const ClassicRow *)rows->data;
-        classic.n_rows = rows->len;
         for (size_t i = 0; i < count; i++) {
             if (!is_tried[i])
                 continue;
-            Trial trial = try_point(problem, run, i, &classic);
+            Trial trial = {.point = points[i]};
+            trial.tps = problem_predict(problem, i, &trial.sd);
             trial.fold = fold;
             trial.is_of_one_machine = problem_is_of_one_machine(problem);
             trial.is_by_contributor =
@@ -239,8 +212,6 @@ void validation_score(const GArray *trials, const char *backend, Score *score)
     g_autoptr(GArray) errors = g_array_new(FALSE, FALSE, sizeof(Weighted));
     g_autoptr(GHashTable) contributors = g_hash_table_new(NULL, NULL);
     Score sum = {0};
-    double classic_points = 0;
-    double classic_weight = 0;
     for (guint first = 0, end = 0; first < trials->len; first = end) {
         end = device_end(trials, first);
         if (!is_of(&all[first], backend))
@@ -250,16 +221,9 @@ void validation_score(const GArray *trials, const char *backend, Score *score)
             Weighted error = {fabs(trial->tps / trial->point->tps - 1), 1.0 / (end - first)};
             g_array_append_val(errors, error);
             sum.mean_error += error.value * error.weight;
-            if (trial->is_by_contributor && trial->point->contributor)
+            if (trial->is_by_contributor && point_publisher(trial->point))
                 g_hash_table_add(contributors, (char *)trial->point->contributor);
             sum.coverage += trial->is_inside;
-            if (!known(trial->classic_tps))
-                continue;
-            sum.classic_mean_error +=
-                fabs(trial->classic_tps / trial->point->tps - 1) * error.weight;
-            sum.classic_coverage += trial->classic_is_inside;
-            classic_weight += error.weight;
-            classic_points++;
         }
     }
     if (errors->len)
@@ -268,8 +232,8 @@ void validation_score(const GArray *trials, const char *backend, Score *score)
                          .mean_error = rounded(sum.mean_error / sum.devices),
                          .median_error = rounded(quantile(errors, 0.5)),
                          .coverage = rounded(sum.coverage / errors->len),
-                         .classic_mean_error = rounded(sum.classic_mean_error / classic_weight),
-                         .classic_coverage = rounded(sum.classic_coverage / classic_points),
+                         .classic_mean_error = NAN,
+                         .classic_coverage = NAN,
                          .contributors = g_hash_table_size(contributors)
                                              ? (double)g_hash_table_size(contributors)
                                              : NAN,

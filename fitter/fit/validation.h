@@ -3,7 +3,6 @@
  */
 #pragma once
 
-#include "fitter/fit/classic_fit.h"
 #include "fitter/fit/coverage.h"
 #include "fitter/fit/problem.h"
 
@@ -14,15 +13,11 @@ typedef struct {
     double tps, sd;
     double span; /* in standard deviations, taken from the other folds */
     bool is_inside, is_by_contributor, is_of_one_machine;
-    double classic_tps; /* NAN where that formula has no answer */
-    bool classic_is_inside;
 } Trial;
 
 /* Of Trial, in the points' order. A model is tried only on devices that have another one, so the
- * result may be empty. Leaves the problem with a fold's fit. rival says how the classic formula is
- * fitted to each fold. */
-GArray *validation_run(Problem *problem, PointRun run, LeftOutKind kind, const ClassicPlan *rival,
-                       Convergence *convergence);
+ * result may be empty. Leaves the problem with a fold's fit. */
+GArray *validation_run(Problem *problem, PointRun run, LeftOutKind kind, Convergence *convergence);
 
 /* Of one backend's trials, or all if it is NULL. Leaves score alone if there are none. */
 void validation_score(const GArray *trials, const char *backend, Score *score);

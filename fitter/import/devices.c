@@ -347,28 +347,28 @@ static const char *name_device(BenchDevices *devices, bool on_cpu, bool is_stale
     const char *id = is_unnamed ? NULL : recognise(devices, first, on_cpu);
     row->device_raw = first->name;
     row->driver = vulkan_driver(first->name);
-    if (row->device.id)
+    if (row->scenario.device.id)
         return id && !is_stale && conflicts(devices->sink, id) ? "device_conflict" : NULL;
-    row->device.id = id;
+    row->scenario.device.id = id;
     return is_unnamed ? "device_unnamed" : is_stale ? "device_assumed" : NULL;
 }
 
 const char *bench_devices_choose(BenchDevices *devices, const BenchCells *cells, Observation *row)
 {
     const Gpus *own = &devices->own;
-    row->device.id = devices->sink->device;
-    if (!(row->backend = choose_backend(devices, cells, row->engine)))
+    row->scenario.device.id = devices->sink->device;
+    if (!(row->scenario.backend = choose_backend(devices, cells, row->scenario.engine)))
         return is_remote(cells) ? "remote_device" : NULL;
-    bool on_cpu = g_str_equal(row->backend, "cpu");
-    bool is_stale = find_gpus(devices, cells, row->backend);
+    bool on_cpu = g_str_equal(row->scenario.backend, "cpu");
+    bool is_stale = find_gpus(devices, cells, row->scenario.backend);
     guint64 chosen = chosen_by_settings(cells);
     if (on_cpu || own->count)
-        row->settings.n_gpus = on_cpu ? 0 : (double)own->count;
+        row->scenario.settings.n_gpus = on_cpu ? 0 : (double)own->count;
     else if (chosen != G_MAXUINT64)
-        row->settings.n_gpus = __builtin_popcountll(chosen);
+        row->scenario.settings.n_gpus = __builtin_popcountll(chosen);
     const char *doubt = own->count ? name_device(devices, on_cpu, is_stale, row) : NULL;
     if (is_remote(cells)) {
-        row->settings.n_gpus = NAN;
+        row->scenario.settings.n_gpus = NAN;
         return "remote_device";
     }
     if (!on_cpu && !cells->text[BENCH_DEVICES] && has_two_gpu_backends(cells->text[BENCH_BACKEND]))

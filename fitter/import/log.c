@@ -44,7 +44,7 @@ static void send_row(BenchLog *log, Observation *row, size_t line)
 {
     row->source = name_without_folder(text_name(log->text));
     if (known(observation_build_number(row))) /* so it is no packaged build */
-        row->hobbled = FLAG_UNKNOWN;
+        row->scenario.hobbled = FLAG_UNKNOWN;
     observation_complete(row, log->sink->catalogues);
     if (!log->problem)
         log->sink->row(log->sink->data, row, line, &log->problem);

@@ -5,7 +5,8 @@
 #include "harness/model/quant.h"
 
 #define AT(member) offsetof(Observation, member)
-#define SETTINGS_AT AT(settings)
+#define IN(member) AT(scenario.member)
+#define SETTINGS_AT IN(settings)
 #define TEXT(member, ...) TEXT_FIELD(#member, AT(member), __VA_ARGS__)
 #define NUMBER(member, ...) NUMBER_FIELD(#member, AT(member), __VA_ARGS__)
 #define FLAG(member, ...) FLAG_FIELD(#member, AT(member), __VA_ARGS__)
@@ -13,27 +14,32 @@
 static const char *const tests[] = {"tg", "pp", "pp+tg", NULL};
 
 #define IMPORT_FIELDS                                                                              \
-    TEXT_FIELD("device", AT(device.id), "the device's id"),                                        \
-        TEXT(backend, "cpu, cuda, metal, rocm, vulkan and so on"),                                 \
-        TEXT(model, "the model's id or name"), TEXT(quant, "its quantisation"),                    \
-        NUMBER(size_bytes, "the weights' size", .unit = UNIT_BYTES),                               \
-        SHAPE_NUMBER(AT(shape), params, "all parameters", .unit = UNIT_PARAMS),                    \
-        TEXT(test, "tg, pp, or pp+tg for both in one rate", .choices = tests),                     \
-        NUMBER(n_tokens, "tokens timed", .unit = UNIT_TOKENS),                                     \
-        NUMBER(depth, "tokens in the cache at the start", .unit = UNIT_TOKENS),                    \
+    TEXT_FIELD("device", IN(device.id), "the device's id"),                                        \
+        TEXT_FIELD("backend", IN(backend), "cpu, cuda, metal, rocm, vulkan and so on"),            \
+        TEXT_FIELD("model", IN(model), "the model's id or name"),                                  \
+        TEXT_FIELD("quant", IN(quant), "its quantisation"),                                        \
+        NUMBER_FIELD("size_bytes", IN(sizes.tensors), "the weights' size", .unit = UNIT_BYTES),    \
+        SHAPE_NUMBER(IN(shape), params, "all parameters", .unit = UNIT_PARAMS),                    \
+        TEXT_FIELD("test", IN(workload.test), "tg, pp, or pp+tg for both in one rate",             \
+                   .choices = tests),                                                              \
+        NUMBER_FIELD("n_tokens", IN(workload.n_tokens), "tokens timed", .unit = UNIT_TOKENS),      \
+        NUMBER_FIELD("depth", IN(workload.depth), "tokens in the cache at the start",              \
+                     .unit = UNIT_TOKENS),                                                         \
         NUMBER(tps, "tokens a second"), NUMBER(tps_stddev, "its standard deviation"),              \
-        TEXT_FIELD("class", AT(shape.model_class), "dense or moe", .choices = shape_classes),      \
-        SHAPE_NUMBER(AT(shape), active_params, "less idle experts", .unit = UNIT_PARAMS),          \
-        SHAPE_NUMBER(AT(shape), active_params_nominal, "as advertised", .unit = UNIT_PARAMS),      \
-        NUMBER_FIELD("bandwidth_gbs", AT(device.bandwidth_gbs), "overrides the catalogue",         \
+        TEXT_FIELD("class", IN(shape.model_class), "dense or moe", .choices = shape_classes),      \
+        SHAPE_NUMBER(IN(shape), active_params, "less idle experts", .unit = UNIT_PARAMS),          \
+        SHAPE_NUMBER(IN(shape), active_params_nominal, "as advertised", .unit = UNIT_PARAMS),      \
+        NUMBER_FIELD("bandwidth_gbs", IN(device.bandwidth_gbs), "overrides the catalogue",         \
                      .unit = UNIT_BANDWIDTH, .max = 1e6),                                          \
-        SETTING_COLUMNS TEXT_FIELD("settings", AT(other_settings),                                 \
+        SETTING_COLUMNS TEXT_FIELD("settings", IN(other_settings),                                 \
                                    "other settings that are not the default"),                     \
-        HOST_FIELDS(AT(host)), FLAG(full_offload, "the whole model lay on the device"),            \
-        TEXT(engine, "llama-bench if unknown"), TEXT(driver, "the GPU's driver"),                  \
-        TEXT(build, "llama.cpp's build number"), TEXT(build_commit, "llama.cpp's commit"),         \
-        TEXT(date, "when it was measured"),                                                        \
-        FLAG(hobbled, "the build leaves the processor's vector instructions unused"),              \
+        HOST_FIELDS(IN(host)),                                                                     \
+        FLAG_FIELD("full_offload", IN(full_offload), "the whole model lay on the device"),         \
+        TEXT_FIELD("engine", IN(engine), "llama-bench if unknown"),                                \
+        TEXT(driver, "the GPU's driver"), TEXT(build, "llama.cpp's build number"),                 \
+        TEXT(build_commit, "llama.cpp's commit"), TEXT(date, "when it was measured"),              \
+        FLAG_FIELD("hobbled", IN(hobbled),                                                         \
+                   "the build leaves the processor's vector instructions unused"),                 \
         TEXT(flag, "why the row is doubtful"), TEXT(device_raw, "the device as the log names it"), \
         TEXT(model_raw, "the model as the log names it"),                                          \
         TEXT(model_file, "the weight file's name"), TEXT(source, "who or what measured it"),       \
@@ -43,6 +49,7 @@ const Field observation_import_fields[] = {IMPORT_FIELDS, {0}};
 
 const Field observation_fields[] = {
     IMPORT_FIELDS,
+    TEXT_FIELD("machine", IN(machine), "whose machine"),
     FLAG(pick, "0 leaves the row out"),
     NUMBER(context, "a server's context", .unit = UNIT_TOKENS),
     TEXT(cpu_features, "the processor features that the build uses"),
@@ -50,8 +57,8 @@ const Field observation_fields[] = {
     NUMBER(run, "tells repeats with the same rate apart"),
     TEXT(source_url, "where it was published"),
     TEXT(source_license, "under which licence"),
-    TEXT_FIELD("architecture", AT(shape.architecture), "the model's, as llama.cpp names it"),
-    SHAPE_LAYER_FIELDS(AT(shape)),
+    TEXT_FIELD("architecture", IN(shape.architecture), "the model's, as llama.cpp names it"),
+    SHAPE_LAYER_FIELDS(IN(shape)),
     {0},
 };
 
@@ -62,9 +69,9 @@ void observation_init(Observation *observation)
 {
     *observation = (Observation){0};
     fields_init(observation_fields, observation);
-    fields_init(device_fields, &observation->device);
-    fields_init(device_fields, &observation->host);
-    fields_init(shape_fields, &observation->shape);
+    fields_init(device_fields, &observation->scenario.device);
+    fields_init(device_fields, &observation->scenario.host);
+    fields_init(shape_fields, &observation->scenario.shape);
 }
 
 Observation observation_from_record(const Record *record)
@@ -73,36 +80,37 @@ Observation observation_from_record(const Record *record)
     observation_init(&observation);
     observation.source = record->campaign;
     observation.date = record->time;
-    observation.device.id = record->device.id;
-    observation.device.name = record->device.name;
-    observation.device.kind = record->device.kind;
-    observation.device.year = record->device.year;
-    observation.device.memory_gb = record->device.memory_gb;
-    observation.device.bandwidth_gbs = record->device.bandwidth_gbs;
-    observation.backend = record->backend;
+    observation.scenario.machine = record->machine;
+    observation.scenario.device.id = record->device.id;
+    observation.scenario.device.name = record->device.name;
+    observation.scenario.device.kind = record->device.kind;
+    observation.scenario.device.year = record->device.year;
+    observation.scenario.device.memory_gb = record->device.memory_gb;
+    observation.scenario.device.bandwidth_gbs = record->device.bandwidth_gbs;
+    observation.scenario.backend = record->backend;
     observation.driver = record->driver;
-    observation.engine = record->engine;
+    observation.scenario.engine = record->engine;
     char number[NUMBER_TEXT_SIZE];
     if (known(record->build))
         observation.build = g_intern_string(number_format(record->build, number));
     observation.build_commit = record->build_commit;
     observation.cpu_features = record->cpu_features;
-    observation.hobbled = record->hobbled;
-    observation.model = record->model;
-    observation.quant = record->quant;
-    observation.size_bytes = record->size_bytes;
-    observation.shape = record->shape;
+    observation.scenario.hobbled = record->hobbled;
+    observation.scenario.model = record->model;
+    observation.scenario.quant = record->quant;
+    observation.scenario.sizes.tensors = record->size_bytes;
+    observation.scenario.shape = record->shape;
     observation.synthetic = record->synthetic;
-    observation.full_offload = record->full_offload;
+    observation.scenario.full_offload = record->full_offload;
     observation.context = record->context;
-    observation.settings = record->settings;
-    observation.host.id = record->host.id;
-    observation.host.compute_units = record->host.compute_units;
-    observation.host.bandwidth_gbs = record->host.bandwidth_gbs;
-    observation.other_settings = record->engine_args;
-    observation.test = record->test;
-    observation.n_tokens = record->n_tokens;
-    observation.depth = record->depth;
+    observation.scenario.settings = record->settings;
+    observation.scenario.host.id = record->host.id;
+    observation.scenario.host.compute_units = record->host.compute_units;
+    observation.scenario.host.bandwidth_gbs = record->host.bandwidth_gbs;
+    observation.scenario.other_settings = record->engine_args;
+    observation.scenario.workload.test = record->test;
+    observation.scenario.workload.n_tokens = record->n_tokens;
+    observation.scenario.workload.depth = record->depth;
     observation.tps = record_is_measured(record) ? record_rate(record) : NAN;
     observation.run = record->run;
     observation.is_record = true;
@@ -143,21 +151,23 @@ const Device *catalogues_device(const Catalogues *catalogues, const char *name)
 
 static void complete_device(Observation *observation, const Catalogues *catalogues)
 {
-    const char *id = observation->device.id;
+    const char *id = observation->scenario.device.id;
     const Device *listed = id ? catalogues_device(catalogues, id) : NULL;
     if (!listed)
         return;
     Device device = *listed;
-    fields_overlay(device_fields, &device, &observation->device);
+    fields_overlay(device_fields, &device, &observation->scenario.device);
     device.id = listed->id;
-    observation->device = device;
+    observation->scenario.device = device;
 }
 
 static void complete_shape(Observation *observation, const ModelCatalogue *catalogue)
 {
-    const Shape *own = &observation->shape;
+    const Shape *own = &observation->scenario.shape;
     const CatalogueModel *listed =
-        observation->model ? model_catalogue_find(catalogue, observation->model, NULL) : NULL;
+        observation->scenario.model
+            ? model_catalogue_find(catalogue, observation->scenario.model, NULL)
+            : NULL;
     if (!listed || observation->synthetic == FLAG_YES || !model_could_be(listed, own->params))
         return;
     Shape shape = listed->shape;
@@ -169,17 +179,18 @@ static void complete_shape(Observation *observation, const ModelCatalogue *catal
     /* A table that calls all parameters active does not know of per-layer embeddings. */
     if (own->active_params == own->params && active < own->params)
         shape.active_params = active;
-    observation->shape = shape;
-    observation->model = listed->id;
+    observation->scenario.shape = shape;
+    observation->scenario.model = listed->id;
 }
 
 static void complete_size(Observation *observation)
 {
-    bool is_needed = !known(observation->size_bytes) && observation->quant;
-    const Quant *quant = is_needed ? quant_find(observation->quant, NULL) : NULL;
+    bool is_needed = !known(observation->scenario.sizes.tensors) && observation->scenario.quant;
+    const Quant *quant = is_needed ? quant_find(observation->scenario.quant, NULL) : NULL;
     observation->size_is_estimated = quant != NULL;
     if (quant)
-        observation->size_bytes = round(quant_estimate_bytes(quant, &observation->shape));
+        observation->scenario.sizes.tensors =
+            round(quant_estimate_bytes(quant, &observation->scenario.shape));
 }
 
 void observation_complete(Observation *observation, const Catalogues *catalogues)
@@ -188,8 +199,9 @@ void observation_complete(Observation *observation, const Catalogues *catalogues
     complete_shape(observation, catalogues->models);
     complete_size(observation);
     /* In a log, RPC is a helper beside the backend. In a record, it is what ran the layers. */
-    if (observation->backend && !(observation->is_record && text_is(observation->backend, "rpc")))
-        observation->backend = backend_name(observation->backend);
+    if (observation->scenario.backend &&
+        !(observation->is_record && text_is(observation->scenario.backend, "rpc")))
+        observation->scenario.backend = backend_name(observation->scenario.backend);
 }
 
 /* A row does not say which of a device's sizes it ran on. */
@@ -204,24 +216,13 @@ static double largest_memory_gb(const Device *device)
 
 Scenario observation_scenario(const Observation *observation)
 {
-    const Observation *row = observation;
-    double tokens = known_or(row->depth, 0) + known_or(row->n_tokens, 0);
-    Scenario scenario = {.model = row->model,
-                         .quant = row->quant,
-                         .shape = row->shape,
-                         .sizes = {.file = row->size_bytes, .tensors = row->size_bytes},
-                         .device = row->device,
-                         .backend = row->backend,
-                         .host = row->host,
-                         .engine = row->engine,
-                         .build = observation_build_number(row),
-                         .hobbled = row->hobbled,
-                         .settings = row->settings,
-                         .other_settings = row->other_settings,
-                         .full_offload = row->full_offload,
-                         .workload = {row->test, row->n_tokens, row->depth, tokens}};
-    if (largest_memory_gb(&row->device) > row->device.memory_gb) {
-        scenario.device.memory_gb = largest_memory_gb(&row->device);
+    Scenario scenario = observation->scenario;
+    Workload *workload = &scenario.workload;
+    workload->context = known_or(workload->depth, 0) + known_or(workload->n_tokens, 0);
+    scenario.sizes.file = scenario.sizes.tensors;
+    scenario.build = observation_build_number(observation);
+    if (largest_memory_gb(&scenario.device) > scenario.device.memory_gb) {
+        scenario.device.memory_gb = largest_memory_gb(&scenario.device);
         scenario.device.gpu_share_gb = NAN; /* it was named for another size */
     }
     return scenario;

@@ -1,4 +1,4 @@
-/* One measured rate: a row of an observation table. Records and logs become these too. */
+/* A scenario, its measured rate and their origin: a row of a table, a record or a line of a log. */
 #pragma once
 
 #include "harness/catalogue/models.h"
@@ -7,25 +7,19 @@
 
 /* observation_fields says what each member means. */
 typedef struct {
-    const char *source, *source_url, *source_license, *provenance, *date;
-    Device device;
-    const char *device_raw, *backend, *driver;
-    Device host; /* the processor beside a GPU */
-    const char *engine, *build, *build_commit, *cpu_features;
-    Flag hobbled;
-    const char *model, *model_raw, *model_file, *quant;
-    double size_bytes;
-    bool size_is_estimated; /* from the parameters and the quantisation */
-    Shape shape;
-    Flag synthetic;
-    Settings settings;
-    Flag full_offload;
+    Scenario scenario; /* as it is stated; observation_scenario adds what follows from that */
+    double tps, tps_stddev, run;
+
+    /* What keeps measurements apart, though no formula reads it. */
+    const char *driver, *build, *build_commit, *cpu_features;
     double context;
-    const char *other_settings;
-    const char *test;
-    double n_tokens, depth, tps, tps_stddev, run;
-    const char *flag;
+    Flag synthetic;
+
+    /* Its origin. */
+    const char *source, *source_url, *source_license, *provenance, *date;
+    const char *device_raw, *model_raw, *model_file, *flag;
     Flag pick;
+    bool size_is_estimated; /* from the parameters and the quantisation */
 
     /* Only a run record tells these. */
     bool is_record, bandwidth_is_measured;
@@ -58,7 +52,7 @@ const Device *catalogues_device(const Catalogues *catalogues, const char *name);
 
 /* Fills what the row leaves unknown of its device and shape from the catalogues, gives both
  * their catalogue ids, and spells the backend our way. A table fills only some of the device and
- * the shape, so call observation_init before each row. */
+ * the shape, so call observation_init before each row. An unnamed machine stays unnamed. */
 void observation_complete(Observation *observation, const Catalogues *catalogues);
 
 /* Of a completed observation. Borrows its texts. */

@@ -145,12 +145,13 @@ static bool read_test(const BenchCells *cells, Observation *row, GError **error)
         return false;
     if (!read_count(text[BENCH_DEPTH], "n_depth", &test.depth, error))
         return false;
-    row->test = !test.generated ? "pp" : test.prompt ? "pp+tg" : "tg";
-    row->n_tokens = test.prompt + test.generated;
-    row->depth = test.depth;
-    if (!row->n_tokens)
+    row->scenario.workload.test = !test.generated ? "pp" : test.prompt ? "pp+tg" : "tg";
+    row->scenario.workload.n_tokens = test.prompt + test.generated;
+    row->scenario.workload.depth = test.depth;
+    if (!row->scenario.workload.n_tokens)
         return fail(error, ERROR_INPUT, "the row names no test");
-    return read_rate(cells, row, error) && check_rate(cells, row->n_tokens, row->tps, error);
+    return read_rate(cells, row, error) &&
+           check_rate(cells, row->scenario.workload.n_tokens, row->tps, error);
 }
 
 static bool take_rate(const BenchResults *results, const BenchCells *cells, const ToolRate *rate,
@@ -159,14 +160,14 @@ static bool take_rate(const BenchResults *results, const BenchCells *cells, cons
     bool is_prefill = g_str_equal(rate->test, "pp");
     bool measures_any = text_is(rate->engine, "openai") || text_is(rate->engine, "vllm");
     const char *given = results->sink->facts.engine;
-    row->engine = given && measures_any ? given : rate->engine;
-    row->test = is_prefill ? "pp" : "tg";
-    row->n_tokens = rate->n_tokens;
-    row->depth = rate->depth;
+    row->scenario.engine = given && measures_any ? given : rate->engine;
+    row->scenario.workload.test = is_prefill ? "pp" : "tg";
+    row->scenario.workload.n_tokens = rate->n_tokens;
+    row->scenario.workload.depth = rate->depth;
     row->tps = rate->tps;
     row->tps_stddev = rate->tps_stddev;
     bool is_alone = cells->text[is_prefill ? BENCH_SHARED_PROMPT : BENCH_SEPARATE_SEQUENCES];
-    row->settings.n_parallel = is_alone ? 1 : rate->n_parallel;
+    row->scenario.settings.n_parallel = is_alone ? 1 : rate->n_parallel;
     const double counts[] = {rate->n_tokens - 1, rate->depth, rate->n_parallel - 1};
     for (size_t i = 0; i < G_N_ELEMENTS(counts); i++)
         if (!(counts[i] >= 0 && counts[i] <= SHAPE_MAX_CONTEXT && counts[i] == floor(counts[i])))
@@ -183,9 +184,10 @@ static int compare_texts(const void *a, const void *b)
 static bool read_setting(const Field *column, const char *text, Observation *row, GError **error)
 {
     if (column->type == FIELD_NUMBER && *text != '-')
-        return read_count(text, column->name, &FIELD_AT(double, column, &row->settings), error);
+        return read_count(text, column->name, &FIELD_AT(double, column, &row->scenario.settings),
+                          error);
     /* A flag's "auto" and -1 leave it unknown. */
-    field_parse(column, &row->settings, text, MARK_TYPED, NULL, NULL);
+    field_parse(column, &row->scenario.settings, text, MARK_TYPED, NULL, NULL);
     return true;
 }
 
@@ -198,7 +200,7 @@ static bool read_settings(BenchResults *results, const BenchCells *cells, Observ
         g_ptr_array_sort(cells->settings, compare_texts);
     for (guint i = 0; cells->settings && i < cells->settings->len; i++)
         g_string_append(g_string_append(settings, i ? " " : ""), cells->settings->pdata[i]);
-    row->other_settings = settings->len ? settings->str : NULL;
+    row->scenario.other_settings = settings->len ? settings->str : NULL;
     row->build = text[BENCH_BUILD];
     row->build_commit = text[BENCH_COMMIT];
     row->date = text[BENCH_TIME];
@@ -206,8 +208,8 @@ static bool read_settings(BenchResults *results, const BenchCells *cells, Observ
         if (cells->setting[id] &&
             !read_setting(&setting_columns[id], cells->setting[id], row, error))
             return false;
-    if (text_is(row->settings.split_mode, "none"))
-        row->settings.split_mode = NULL; /* n_gpus says it */
+    if (text_is(row->scenario.settings.split_mode, "none"))
+        row->scenario.settings.split_mode = NULL; /* n_gpus says it */
     return true;
 }
 
@@ -242,22 +244,23 @@ static const BenchModel *read_model(BenchResults *results, const BenchCells *cel
     if (facts->model && !label)
         file = facts->model;
     char params[NUMBER_TEXT_SIZE];
-    g_autofree char *key = g_strjoin("\n", label ? label : "", file ? file : "",
-                                     number_format(known_or(row->shape.params, 0), params), NULL);
+    g_autofree char *key =
+        g_strjoin("\n", label ? label : "", file ? file : "",
+                  number_format(known_or(row->scenario.shape.params, 0), params), NULL);
     BenchModel *model = g_hash_table_lookup(results->models, key);
     if (!model) {
         if (g_hash_table_size(results->models) >= MOST_REMEMBERED)
             g_hash_table_remove_all(results->models);
         model = bench_model_recognise(results->sink->catalogues->models, label, file,
-                                      row->shape.params);
+                                      row->scenario.shape.params);
         g_hash_table_insert(results->models, g_steal_pointer(&key), model);
         note_model(results, model, label ? label : file);
     }
-    row->model = model->id;
-    row->quant = model->quant ? model->quant : facts->quant;
+    row->scenario.model = model->id;
+    row->scenario.quant = model->quant ? model->quant : facts->quant;
     add_flag(results, model->may_be_moe ? "class_unclear" : NULL);
-    row->shape.model_class = model->is_moe ? "moe" : NULL;
-    row->shape.active_params_nominal = model->active_params_nominal;
+    row->scenario.shape.model_class = model->is_moe ? "moe" : NULL;
+    row->scenario.shape.active_params_nominal = model->active_params_nominal;
     return model;
 }
 
@@ -289,11 +292,11 @@ static Flag find_offload(const BenchCells *cells, const Settings *settings, cons
 static void note_device(BenchResults *results, const Observation *row, const Device *device)
 {
     const Sink *sink = results->sink;
-    if (!row->backend)
+    if (!row->scenario.backend)
         note(results, "no backend is named; give --backend");
     if (sink->device)
         return;
-    if (!row->device.id)
+    if (!row->scenario.device.id)
         note(results, "no device is named; give --device");
     else if (device && known(device->bandwidth_gbs))
         note(results, "device \"%s\" is %s", row->device_raw, device->id);
@@ -309,40 +312,42 @@ static void read_placement(BenchResults *results, const BenchCells *cells, const
     add_flag(results, doubt);
     if (text_is(doubt, "device_conflict"))
         note(results, "rows flagged %s stay out of fits: the log names \"%s\", and --device %s",
-             doubt, row->device_raw, row->device.id);
-    const Device *device =
-        row->device.id ? catalogues_device(results->sink->catalogues, row->device.id) : NULL;
-    row->device.bandwidth_gbs = results->sink->bandwidth_gbs;
+             doubt, row->device_raw, row->scenario.device.id);
+    const Device *device = row->scenario.device.id ? catalogues_device(results->sink->catalogues,
+                                                                       row->scenario.device.id)
+                                                   : NULL;
+    row->scenario.device.bandwidth_gbs = results->sink->bandwidth_gbs;
     note_device(results, row, device);
     const char *label = cells->text[BENCH_BACKEND];
-    if (!g_strcmp0(row->backend, "cpu")) {
-        row->full_offload = FLAG_YES;
-        row->settings.n_gpu_layers = row->settings.n_cpu_moe = NAN;
+    if (!g_strcmp0(row->scenario.backend, "cpu")) {
+        row->scenario.full_offload = FLAG_YES;
+        row->scenario.settings.n_gpu_layers = row->scenario.settings.n_cpu_moe = NAN;
         if (label && !g_ascii_strcasecmp(label, "BLAS")) {
-            row->hobbled = FLAG_YES;
+            row->scenario.hobbled = FLAG_YES;
             note(results, "BLAS rows without a real build number are marked hobbled, as "
                           "conda-forge's builds use no AVX; empty that column if yours does");
         }
         if (label && !g_str_equal(backend_name(label), "cpu") && !cells->text[BENCH_DEVICES] &&
-            !g_str_equal(row->test, "tg"))
+            !g_str_equal(row->scenario.workload.test, "tg"))
             add_flag(results, "gpu_assisted");
         return;
     }
-    row->host.id = cells->text[BENCH_CPU];
+    row->scenario.host.id = cells->text[BENCH_CPU];
     const char *overrides = cells->text[BENCH_OVERRIDES];
     if (overrides && moves_all_experts(overrides))
-        row->settings.n_cpu_moe = model->listed ? model->listed->shape.n_layers : NAN;
+        row->scenario.settings.n_cpu_moe = model->listed ? model->listed->shape.n_layers : NAN;
     if (cells->text[BENCH_CACHE_ON_HOST] ||
-        (overrides && !(moves_all_experts(overrides) && known(row->settings.n_cpu_moe))))
+        (overrides && !(moves_all_experts(overrides) && known(row->scenario.settings.n_cpu_moe))))
         add_flag(results, "placement_unclear");
-    row->full_offload = find_offload(cells, &row->settings, model);
-    if (row->full_offload == FLAG_UNKNOWN)
+    row->scenario.full_offload = find_offload(cells, &row->scenario.settings, model);
+    if (row->scenario.full_offload == FLAG_UNKNOWN)
         add_flag(results, "offload_unclear");
     /* Drivers spill into RAM without a word. */
     bool is_card =
         device && (!g_strcmp0(device->kind, "discrete") || !g_strcmp0(device->kind, "laptop"));
-    if (is_card && row->full_offload == FLAG_YES &&
-        row->size_bytes > device->memory_gb * GIB * known_or(row->settings.n_gpus, 1))
+    if (is_card && row->scenario.full_offload == FLAG_YES &&
+        row->scenario.sizes.tensors >
+            device->memory_gb * GIB * known_or(row->scenario.settings.n_gpus, 1))
         add_flag(results, "exceeds_vram");
 }
 
@@ -356,12 +361,14 @@ bool bench_results_read(BenchResults *results, const BenchCells *cells, const To
                     "the row names no model; is it a total? If not, give --model");
     if (!read_settings(results, cells, row, error) ||
         !(rate ? take_rate(results, cells, rate, row, error) : read_test(cells, row, error)) ||
-        !read_whole(cells->text[BENCH_SIZE], "size", UNIT_BYTES, &row->size_bytes, error) ||
-        !read_whole(cells->text[BENCH_PARAMS], "params", UNIT_PARAMS, &row->shape.params, error))
+        !read_whole(cells->text[BENCH_SIZE], "size", UNIT_BYTES, &row->scenario.sizes.tensors,
+                    error) ||
+        !read_whole(cells->text[BENCH_PARAMS], "params", UNIT_PARAMS, &row->scenario.shape.params,
+                    error))
         return false;
-    if (text_is(row->engine, "openai"))
+    if (text_is(row->scenario.engine, "openai"))
         note(results, "llama-benchy does not say which server it measured; give --engine");
-    if (!rate && !known(row->size_bytes + row->shape.params))
+    if (!rate && !known(row->scenario.sizes.tensors + row->scenario.shape.params))
         note(results, "the model's size or parameter count is missing; a fit needs both");
     if (cells->strange_title)
         note(results, "the column \"%s\" is unknown, and is kept as a setting",

@@ -48,11 +48,13 @@ static void append_cell(GString *line, const CsvReader *reader, size_t column,
 /* Tables copied from articles often leave out what was llama-bench's default. */
 static void assume_defaults(Observation *row, GString *note)
 {
-    if (known(row->n_tokens + row->depth))
+    if (known(row->scenario.workload.n_tokens + row->scenario.workload.depth))
         return;
-    row->n_tokens = known_or(row->n_tokens, g_strcmp0(row->test, "pp") ? 128 : 512);
-    row->depth = known_or(row->depth, 0);
-    g_string_printf(note, "taken as %.0f tokens at depth %.0f", row->n_tokens, row->depth);
+    row->scenario.workload.n_tokens = known_or(
+        row->scenario.workload.n_tokens, g_strcmp0(row->scenario.workload.test, "pp") ? 128 : 512);
+    row->scenario.workload.depth = known_or(row->scenario.workload.depth, 0);
+    g_string_printf(note, "taken as %.0f tokens at depth %.0f", row->scenario.workload.n_tokens,
+                    row->scenario.workload.depth);
 }
 
 static void free_subject(void *subject)
@@ -66,13 +68,13 @@ static void take_tensors(const Batch *batch, GHashTable *subjects, const Observa
                          Scenario *scenario)
 {
     const CatalogueModel *listed =
-        row->size_is_estimated && row->model
-            ? model_catalogue_find(batch->catalogues->models, row->model, NULL)
+        row->size_is_estimated && row->scenario.model
+            ? model_catalogue_find(batch->catalogues->models, row->scenario.model, NULL)
             : NULL;
-    if (!listed || !(fabs(listed->shape.params / row->shape.params - 1) < 0.01) ||
-        listed->shape.n_layers != row->shape.n_layers)
+    if (!listed || !(fabs(listed->shape.params / row->scenario.shape.params - 1) < 0.01) ||
+        listed->shape.n_layers != row->scenario.shape.n_layers)
         return;
-    const Quant *quant = quant_find(row->quant, NULL);
+    const Quant *quant = quant_find(row->scenario.quant, NULL);
     g_autofree char *key = g_strjoin(" ", listed->id, quant->name, NULL);
     if (!g_hash_table_contains(subjects, key)) {
         SubjectOptions options = {listed->id, quant->name, .params = NAN, .active_params = NAN,

@@ -19,19 +19,30 @@ static bool read_rows(Evidence *evidence, const Constants *version, bool as_give
            recipe_read(NULL, evidence, as_given, version->folder, version->version, error);
 }
 
+static bool is_in_both(const Row *row, void *later)
+{
+    return !row->is_given && g_hash_table_contains(later, row);
+}
+
 Evidence *movements_evidence(const Constants *before, const Constants *after, GError **error)
 {
     g_autoptr(Evidence) evidence = evidence_new();
     if (!read_rows(evidence, after, true, error) || !read_rows(evidence, before, false, error))
         return NULL;
-    evidence_merge(evidence);
+    evidence_mark_kept(evidence);
+    /* The given rows come first, so they stay where they are. */
+    g_autoptr(GHashTable) later = row_set_new();
+    for (guint i = 0; before && i < evidence->rows->len; i++)
+        if (evidence_row(evidence, i)->is_given)
+            g_hash_table_add(later, evidence_row(evidence, i));
+    if (before)
+        evidence_remove(evidence, is_in_both, later);
     return g_steal_pointer(&evidence);
 }
 
 static Rate predict_row(const Row *row, const Constants *constants)
 {
-    FullRow full = evidence_expand(row);
-    Scenario scenario = observation_scenario(&full.observation);
+    Scenario scenario = observation_scenario(&row->observation);
     Coefficients coefficients = constants_coefficients(constants);
     Estimate estimate = {.rate = {NAN, NAN, NAN}};
     scenario.workload.n_tokens = known_or(scenario.workload.n_tokens, 128);
@@ -43,18 +54,19 @@ static Rate predict_row(const Row *row, const Constants *constants)
 /* As llama-bench names it: "tg128 @ d4096". */
 static char *name_test(const Observation *row)
 {
-    GString *name = g_string_new(row->test);
-    if (known(row->n_tokens))
-        g_string_append_printf(name, "%.0f", row->n_tokens);
-    if (row->depth > 0)
-        g_string_append_printf(name, " @ d%.0f", row->depth);
+    GString *name = g_string_new(row->scenario.workload.test);
+    if (known(row->scenario.workload.n_tokens))
+        g_string_append_printf(name, "%.0f", row->scenario.workload.n_tokens);
+    if (row->scenario.workload.depth > 0)
+        g_string_append_printf(name, " @ d%.0f", row->scenario.workload.depth);
     Scenario scenario = observation_scenario(row);
     SettingSet unusual = scenario_unusual_settings(&scenario, NAN);
     for (SettingId id = 0; id < SETTING_COUNT; id++) {
         char number[NUMBER_TEXT_SIZE];
         if (unusual >> id & 1)
-            g_string_append_printf(name, " %s=%s", setting_keys[id].name,
-                                   field_format(&setting_keys[id], &row->settings, number));
+            g_string_append_printf(
+                name, " %s=%s", setting_keys[id].name,
+                field_format(&setting_keys[id], &row->scenario.settings, number));
     }
     return g_string_free(name, FALSE);
 }
@@ -80,14 +92,18 @@ Table *movements_row_table(const GPtrArray *rows, const Constants *constants)
     Table *table = table_new(columns);
     for (guint i = 0; i < rows->len; i++) {
         const Row *row = rows->pdata[i];
-        FullRow full = evidence_expand(row);
-        const Observation *it = &full.observation;
+        const Observation *it = &row->observation;
         Rate rate = predict_row(row, constants);
-        g_autofree char *place = g_strdup_printf("%s:%u", row->input, row->line);
+        g_autofree char *place = g_strdup_printf("%s:%.0f", row->input, row->line);
         g_autofree char *test = name_test(it);
-        const char *names[] = {place, it->device.id, it->backend, it->model, it->quant, test};
-        const double figures[] = {row->tps, rate.tps, rate.low_tps, rate.high_tps,
-                                  rate.tps / row->tps - 1};
+        const char *names[] = {place,
+                               it->scenario.device.id,
+                               it->scenario.backend,
+                               it->scenario.model,
+                               it->scenario.quant,
+                               test};
+        const double figures[] = {row->observation.tps, rate.tps, rate.low_tps, rate.high_tps,
+                                  rate.tps / row->observation.tps - 1};
         table_add_texts(table, names, G_N_ELEMENTS(names));
         table_add_numbers(table, figures, G_N_ELEMENTS(figures));
         table_add_texts(table, (const char *[]){row->status, row->reason}, 2);
@@ -117,7 +133,8 @@ Excerpt movements_new_rows(const Evidence *evidence, const Constants *before)
 {
     g_autoptr(GPtrArray) rows = g_ptr_array_new();
     for (guint i = 0; i < evidence->rows->len; i++)
-        if (!evidence_row(evidence, i)->is_kept)
+        if (!evidence_row(evidence, i)->is_kept &&
+            !text_is(evidence_row(evidence, i)->reason, ROW_GIVEN_TWICE))
             g_ptr_array_add(rows, evidence_row(evidence, i));
     Excerpt excerpt = {.total = rows->len};
     guint count = MIN(rows->len, MOST_PREDICTED_ROWS);
@@ -125,7 +142,8 @@ Excerpt movements_new_rows(const Evidence *evidence, const Constants *before)
     guint predicted = 0;
     for (guint64 i = 0; i < count; i++) {
         const Row *row = rows->pdata[i * rows->len / count];
-        Ranked item = {row, known_or(fabs(predict_row(row, before).tps / row->tps - 1), -1)};
+        Ranked item = {row,
+                       known_or(fabs(predict_row(row, before).tps / row->observation.tps - 1), -1)};
         predicted += item.error >= 0;
         g_array_append_val(ranked, item);
     }
@@ -151,13 +169,13 @@ static Excerpt list_rows(const Evidence *evidence, bool (*takes)(const Row *row)
         const Row *row = evidence_row(evidence, i);
         if (!takes(row) || excerpt.total++ >= MOST_ROWS)
             continue;
-        FullRow full = evidence_expand(row);
-        const Observation *it = &full.observation;
-        g_autofree char *place = g_strdup_printf("%s:%u", row->input, row->line);
+        const Observation *it = &row->observation;
+        g_autofree char *place = g_strdup_printf("%s:%.0f", row->input, row->line);
         g_autofree char *test = name_test(it);
-        const char *names[] = {place, it->device.id, it->model, it->quant, test};
+        const char *names[] = {place, it->scenario.device.id, it->scenario.model,
+                               it->scenario.quant, test};
         table_add_texts(excerpt.table, names, G_N_ELEMENTS(names));
-        table_add_number(excerpt.table, row->tps);
+        table_add_number(excerpt.table, row->observation.tps);
         table_add_text(excerpt.table, row->is_given ? row->reason : NULL);
     }
     return excerpt;

@@ -18,8 +18,8 @@ static bool on_row(void *evidence, const Observation *row, size_t line, GError *
     }
     g_assert_false(row->tps < 0 || isinf(row->tps));
     g_autoptr(GString) scratch = g_string_new(NULL);
-    FullRow full = {*row, {.input = "input", .line = (double)line}};
-    return selection_unusable(row, scratch) || evidence_add(evidence, &full, true, error);
+    Row full = {*row, .input = "input", .line = (double)line, .is_given = true};
+    return selection_unusable(row, scratch) || evidence_add(evidence, &full, error);
 }
 
 static void on_no_rate(G_GNUC_UNUSED void *evidence, const char *reason, G_GNUC_UNUSED size_t line)

@@ -2,7 +2,7 @@
  * scripts/bench_formula.py can solve the same problem in numpy and scipy. */
 #include "fitter/constants/builtin.h"
 #include "fitter/evidence/intake.h"
-#include "fitter/evidence/points.h"
+#include "fitter/fit/refit.h"
 #include "fitter/formula/effects.h"
 
 #include <stdio.h>
@@ -24,11 +24,11 @@ static Effect *list_effect(void *effects, const char *name, Level level, double 
 
 static void print_point(const Point *point, const FitPlan *plan)
 {
-    FullRow row = evidence_expand(point->typical->row);
+    Row row = *point->rows[point->n_rows / 2];
     row.observation.tps = point->tps;
     g_autoptr(cJSON) json = cJSON_CreateObject();
     fields_to_json(observation_fields, &row.observation, json);
-    Scenario scenario = sample_scenario(point->typical);
+    Scenario scenario = point->scenario;
     Work work;
     work_init_measured(&work, plan->form, &plan->rules->memory, &scenario, NULL);
     cJSON *parts = cJSON_AddArrayToObject(json, "parts");
@@ -65,9 +65,8 @@ int main(int argc, char **argv)
     g_autoptr(Constants) rules = builtin_constants(NULL, NULL);
     Coefficients coefficients = constants_coefficients(rules);
     FitPlan plan = {NULL, rules, coefficients_form(&coefficients, NULL), (const char *[]){NULL}, 1};
-    g_autoptr(Points) points = points_new(evidence, &plan);
-    for (guint i = 0; i < points->all->len; i++)
-        if (!g_array_index(points->all, Point, i).unused[FORMULA_STRUCTURAL])
-            print_point(&g_array_index(points->all, Point, i), &plan);
+    g_autoptr(GArray) points = refit_points(evidence, &plan);
+    for (guint i = 0; i < points->len; i++)
+        print_point(&g_array_index(points, Point, i), &plan);
     return 0;
 }

@@ -133,16 +133,16 @@ static Observation make_row(World *world, const char *test, bool new_device, boo
     size_t type = gsl_rng_uniform_int(world->random, G_N_ELEMENTS(types));
     Observation row;
     observation_init(&row);
-    row.device = *(const Device *)pick(world, world->devices, new_device);
-    row.backend = "cuda";
-    row.model = model->id;
-    row.shape = model->shape;
-    row.quant = types[type];
-    row.size_bytes = row.shape.params * type_bits[type] / 8;
-    row.test = test;
-    row.n_tokens = 512;
-    row.depth = 16384.0 * (double)gsl_rng_uniform_int(world->random, 3);
-    world->device = row.device.id;
+    row.scenario.device = *(const Device *)pick(world, world->devices, new_device);
+    row.scenario.backend = "cuda";
+    row.scenario.model = model->id;
+    row.scenario.shape = model->shape;
+    row.scenario.quant = types[type];
+    row.scenario.sizes.tensors = row.scenario.shape.params * type_bits[type] / 8;
+    row.scenario.workload.test = test;
+    row.scenario.workload.n_tokens = 512;
+    row.scenario.workload.depth = 16384.0 * (double)gsl_rng_uniform_int(world->random, 3);
+    world->device = row.scenario.device.id;
     double seconds[TERMS] = {0};
     term_seconds(world, &row, true_effect, world, seconds);
     double total = 0;
@@ -158,9 +158,9 @@ static Constants *fit_world(World *world, const char *test, int rows, int bad_ev
     g_autoptr(Evidence) evidence = evidence_new();
     for (int i = 1; i <= rows; i++) {
         /* The world's effects may pass a physical limit. */
-        FullRow row = {make_row(world, test, false, false), {.line = i, .insist = FLAG_YES}};
+        Row row = {make_row(world, test, false, false), .line = i, .insist = FLAG_YES};
         row.observation.tps /= i % bad_every ? 1 : 3;
-        evidence_add(evidence, &row, true, NULL);
+        evidence_add(evidence, &row, NULL);
     }
     g_auto(FitOutcome) outcome = {0};
     Constants *constants = refit(
@@ -249,12 +249,12 @@ static void test_blanks(World *world, const void *spread)
         Observation row = make_row(world, i % 2 ? "tg" : "pp", i % 3, i % 5);
         for (const Field *field = shape_fields; field->name; field++)
             if (field->offset != offsetof(Shape, params) && gsl_rng_uniform(world->random) < 0.3)
-                fields_init((const Field[]){*field, {0}}, &row.shape);
+                fields_init((const Field[]){*field, {0}}, &row.scenario.shape);
         for (const Field *field = device_fields; field->name; field++)
             if (gsl_rng_uniform(world->random) < 0.3)
-                fields_init((const Field[]){*field, {0}}, &row.device);
+                fields_init((const Field[]){*field, {0}}, &row.scenario.device);
         Rate rate = predict(constants, &row);
-        row.depth += 100000;
+        row.scenario.workload.depth += 100000;
         Rate deeper = predict(constants, &row);
         g_assert_true(0 < rate.low_tps && rate.low_tps < rate.tps && rate.tps <= rate.high_tps);
         g_assert_cmpfloat(deeper.tps, <=, rate.tps);
