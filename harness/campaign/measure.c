@@ -155,7 +155,7 @@ static bool verify_load(const Measure *measure, const Load *load, const Record *
            (!ops->recheck || ops->recheck(measure->engine, soonest, error));
 }
 
-bool measure_request(const Measure *measure, Sizer *sizer, Record *record, GError **error)
+static bool measure_load(const Measure *measure, Sizer *sizer, Record *record, GError **error)
 {
     const Protocol *protocol = measure->protocol;
     Engine *engine = measure->engine;
@@ -188,6 +188,16 @@ bool measure_request(const Measure *measure, Sizer *sizer, Record *record, GErro
     record->input_count_source = known(record->input_tokens) ? load.prompts->count_source : NULL;
     sizer_learn(sizer, load.prompts, load.replies->input_tokens);
     return verify_load(measure, &load, record, error);
+}
+
+bool measure_request(const Measure *measure, Sizer *sizer, Record *record, GError **error)
+{
+    GError *problem = NULL;
+    if (measure_load(measure, sizer, record, &problem))
+        return true;
+    engine_explain(measure->engine, &problem);
+    g_propagate_error(error, problem);
+    return false;
 }
 
 bool measure_bench(const Measure *measure, GArray *seconds, guint *warmups, MachineState *state,

@@ -108,6 +108,35 @@ static bool launch(Engine *engine, GError **error)
     return engine->setup->ops->launch(engine, error);
 }
 
+static bool is_listening(Engine *engine)
+{
+    enum { CALL_S = 5 };
+    g_auto(HttpCall) call = {.url = engine->url, .deadline_s = clock_now() + CALL_S};
+    g_autoptr(GError) cause = NULL;
+    return http_call(&call, &cause) || !g_error_matches(cause, FAULT, FAULT_FAILED);
+}
+
+void engine_explain(Engine *engine, GError **problem)
+{
+    /* A process closes its sockets before its end can be seen, and one that lets go of a model may
+     * take seconds over that. One that still listens may be about to give up. */
+    const double ending_s = 20, giving_up_s = 0.5;
+    if (!engine->child || !is_fault(*problem))
+        return;
+    Fault code = (*problem)->code == FAULT_LOAD ? FAULT_LOAD : FAULT_FAILED;
+    if ((Fault)(*problem)->code == code && !child_wait(engine->child, giving_up_s) &&
+        !is_listening(engine)) {
+        double end_s = clock_now() + ending_s;
+        while (clock_now() < end_s && clock_may_continue(NULL) &&
+               !child_wait(engine->child, giving_up_s))
+            continue;
+    }
+    if (!child_ending(engine->child))
+        return;
+    g_clear_error(problem);
+    engine_fault_ended(engine, code, problem);
+}
+
 bool engine_start(Engine *engine, GError **error)
 {
     const EngineOps *ops = engine->setup->ops;
@@ -118,6 +147,7 @@ bool engine_start(Engine *engine, GError **error)
             traffic_find(engine);
         return true;
     }
+    engine_explain(engine, &problem);
     if (is_ours && (g_error_matches(problem, FAULT, FAULT_FAILED) ||
                     g_error_matches(problem, FAULT, FAULT_TIMEOUT) ||
                     g_error_matches(problem, TOKCAL_ERROR, ERROR_ENGINE))) {
@@ -178,9 +208,7 @@ static bool take_bytes(HttpCall *call, const char *bytes, size_t length, double 
     return is_open && !reply->error;
 }
 
-/* A broken connection says less than the engine's own end does. */
-static bool fail_generation(Engine *engine, GError *problem, const Reply *reply, Timeouts timeouts,
-                            GError **error)
+static bool fail_generation(GError *problem, const Reply *reply, Timeouts timeouts, GError **error)
 {
     g_autoptr(GError) cause = problem;
     if (g_error_matches(cause, FAULT, FAULT_TIMEOUT) && reply->pieces->len)
@@ -189,9 +217,6 @@ static bool fail_generation(Engine *engine, GError *problem, const Reply *reply,
     if (g_error_matches(cause, FAULT, FAULT_TIMEOUT))
         return fault(error, FAULT_TIMEOUT, "timed out: no first token within %.0f s",
                      timeouts.first_token_s);
-    if (g_error_matches(cause, FAULT, FAULT_FAILED) && engine->child &&
-        child_wait(engine->child, 0.5))
-        return engine_fault_ended(engine, FAULT_FAILED, error);
     g_propagate_error(error, g_steal_pointer(&cause));
     return false;
 }
@@ -252,7 +277,7 @@ bool engine_generate(Engine *engine, const Request *requests, size_t count, Time
                                 shortest->pieces->len >= requests->max_tokens;
     if (engine->child)
         child_output(engine->child);
-    return !problem || fail_generation(engine, problem, shortest, timeouts, error);
+    return !problem || fail_generation(problem, shortest, timeouts, error);
 }
 
 GPtrArray *engine_machine_gpus(const Engine *engine)

@@ -168,6 +168,9 @@ bool engine_start(Engine *engine, GError **error);
 /* Sends the requests at once. The replies hold what came even if this fails. */
 bool engine_generate(Engine *engine, const Request *requests, size_t count, Timeouts timeouts,
                      Reply *replies, GError **error);
+/* For a problem with a server that we started. If that has ended, its signal or exit code and the
+ * telling line of its log take the problem's place: a broken connection says less. */
+void engine_explain(Engine *engine, GError **problem);
 /* The machine's Gpus that hold the model, or that would if the engine has not said. */
 GPtrArray *engine_machine_gpus(const Engine *engine);
 /* Whether it computes on the processor alone, as far as is known. */

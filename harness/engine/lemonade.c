@@ -114,7 +114,7 @@ static void read_entry(Engine *engine, const cJSON *entry)
 /* llama-server's log is part of Lemonade's. */
 static bool check_launched(Engine *engine, GError **error)
 {
-    const char *log = child_output(engine->child);
+    const char *log = llama_cpp_await_log(engine);
     llama_cpp_read_system(engine, log);
     llama_cpp_read_load(engine, log);
     return engine_expect("the context", engine->context, engine->facts.context, error) &&

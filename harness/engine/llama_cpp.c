@@ -3,6 +3,7 @@
 #include "harness/engine/llama_build.h"
 #include "harness/engine/llama_placement.h"
 #include "harness/engine/spelling.h"
+#include "harness/host/clock.h"
 
 #include <string.h>
 
@@ -149,6 +150,18 @@ bool llama_cpp_spawn(Engine *engine, GPtrArray *command, const char *help, const
     }
     g_auto(GStrv) env = llama_build_environment("LLAMA_");
     return engine_spawn(engine, command, env, error);
+}
+
+/* A thread of its own writes the log, and may fall behind the one that answers. The wait is
+ * bounded, since extra arguments can silence the log. */
+const char *llama_cpp_await_log(Engine *engine)
+{
+    const double longest_s = 5, step_s = 0.01;
+    double end_s = clock_now() + longest_s;
+    while (!strstr(child_output(engine->child), "model loaded") && clock_now() < end_s &&
+           !child_wait(engine->child, step_s))
+        continue;
+    return child_output(engine->child);
 }
 
 void llama_cpp_read_system(Engine *engine, const char *log)

@@ -20,6 +20,8 @@ GPtrArray *llama_cpp_command(Engine *engine, const char *help);
 bool llama_cpp_spawn(Engine *engine, GPtrArray *command, const char *help, const char *separator,
                      GError **error);
 
+/* The log of a llama-server that says it is ready, once the lines of its load are all there. */
+const char *llama_cpp_await_log(Engine *engine);
 /* Facts from the system_info line: the processor features in use, and the threads. */
 void llama_cpp_read_system(Engine *engine, const char *log);
 /* Facts from the log of a load: the settings, and where the model lies. */

@@ -47,7 +47,7 @@ static bool check_launched(Engine *engine, const cJSON *props, GError **error)
     /* Older builds share a port that another llama-server holds. */
     if (g_strcmp0(json_text(props, "model_path"), engine->model_path))
         return fault(error, FAULT_SETTINGS, "the server on our port has another model");
-    const char *log = child_output(engine->child);
+    const char *log = llama_cpp_await_log(engine);
     llama_cpp_read_system(engine, log);
     llama_cpp_read_load(engine, log);
     /* llama.cpp rounds the context up, and may cap it at the model's. */

@@ -202,18 +202,20 @@ static bool unload(Engine *engine, GError **error)
     return reply && fault(error, FAULT_LOAD, "the model did not unload; is someone else using it?");
 }
 
-/* A request with no prompt only loads. The second one times what every request waits anyway. */
+/* A request with no prompt only loads. The quickest of those that follow times what every request
+ * waits anyway: a slow one would hide a reload. */
 static bool load(Engine *engine, GError **error)
 {
     g_autoptr(cJSON) body = name_model(engine);
     add_load_options(engine, body);
-    for (int i = 0; i < 2; i++) {
+    engine->idle_load_s = INFINITY;
+    for (int i = 0; i < 4; i++) {
         double start = clock_now();
         g_autoptr(GError) cause = NULL;
         g_autoptr(cJSON) reply = engine_call(engine, GENERATE, body, &cause);
         if (!reply)
             return clock_may_continue(error) && fault(error, FAULT_LOAD, "%s", cause->message);
-        engine->idle_load_s = clock_now() - start;
+        engine->idle_load_s = fmin(engine->idle_load_s, clock_now() - start);
     }
     return true;
 }
