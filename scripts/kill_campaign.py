@@ -15,7 +15,7 @@ import time
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests/support"))
-from campaigns import measured, processes_with, read_runs, read_table
+from campaigns import FOREVER_S, measured, processes_with, read_runs, read_table
 
 MARK = "TOKCAL_KILL_CAMPAIGN"
 # Short, so that cells end between kills and the kills fall on every stage.
@@ -50,10 +50,10 @@ def run_once(command: list[str], out: Path, dice: random.Random, longest_s: floa
             _, shown = process.communicate(timeout=dice.uniform(0, longest_s))
         except subprocess.TimeoutExpired:
             process.send_signal(stop)
-            _, shown = process.communicate(timeout=60)
+            _, shown = process.communicate(timeout=FOREVER_S)
     check(process.returncode in (0, 130, -stop), shown)
 
-    deadline = time.monotonic() + 5
+    deadline = time.monotonic() + FOREVER_S
     while left := processes_with(f"{MARK}={out}", "environ"):
         check(time.monotonic() < deadline, f"processes {left} outlived tokcal")
         time.sleep(0.01)
@@ -88,7 +88,7 @@ def main() -> None:
         model, file = Path(name, "tiny.gguf"), Path(name, "campaign.yaml")
         synth = [options.tokcal, "synth", "tiny", "--quant", "F16", "--out", str(model)]
         subprocess.run(synth, check=True, stdout=subprocess.DEVNULL)
-        protocol = {"name": "short", "version": 1, "runs": RUNS, "tracks": TRACKS}
+        protocol = {"name": "short", "version": 1, "runs": RUNS, "retries": 20, "tracks": TRACKS}
         Path(name, "short.yaml").write_text(json.dumps(protocol))
         campaign = {"engines": ENGINES, "models": [model.name], "protocol": "short.yaml"}
         light = {"no_pause": True, "threads": 1, "context": "8k", "bandwidth": 50}

@@ -30,9 +30,7 @@ failed=0
 say "Unit tests"
 G_SLICE=always-malloc ctest --test-dir build-asan --parallel "$jobs" --output-on-failure || failed=1
 say "Command tests"
-pytest --numprocesses $((jobs < 8 ? jobs + 1 : 8)) --dist worksteal -m 'not slow and not alone' "$@" ||
-    failed=1
+pytest --numprocesses $((jobs < 8 ? jobs + 1 : 8)) --dist worksteal "$@" || failed=1
 wait "$lint" || failed=1
 cat build/lint.log >&2
-(($#)) || pytest -m 'alone and not slow' || failed=1
 exit "$failed"

@@ -9,7 +9,7 @@ foreach(source ${UNIT_TESTS})
   add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endforeach()
 
-add_executable(fake_clock support/fake_clock.c)
+add_executable(fake_clock support/fake_clock.c support/mock_clock.c)
 target_link_libraries(fake_clock PRIVATE tokcal_core)
 
 add_executable(dump_problem support/dump_problem.c)

@@ -7,7 +7,8 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from campaigns import ONCE, read_runs
+from bench import Bench
+from campaigns import FOREVER_S, ONCE, read_runs
 from mock_server import Mock
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -35,7 +36,7 @@ class Tokcal:
             "G_DEBUG": "fatal-warnings",
         }
 
-    def __call__(self, *args, code=0, env=None, timeout=300, **options):
+    def __call__(self, *args, code=0, env=None, timeout=FOREVER_S, **options):
         result = subprocess.run(
             [self.path, *map(str, args)],
             env={**self.env, **(env or {})},
@@ -82,18 +83,32 @@ def mock():
 
 
 @pytest.fixture
-def attach(tokcal, mock, tmp_path):
+def timed(tokcal, mock, tmp_path):
+    """A `tokcal run` that follows the mock's clock, on a machine without sensors."""
+    other = Tokcal(tmp_path)
+    other.path = str(Path(tokcal.path).parent / "tests/fake_clock")
+    other.env |= {"MOCK_CLOCK": str(mock.clock_port), "FAKE_ROOT": str(tmp_path / "no-root")}
+    return other
+
+
+@pytest.fixture
+def attach(timed, mock, tmp_path):
     """Runs tracks against the mock, once each unless options say otherwise, and gives the runs."""
 
     def run(*tracks, code=0, options=ONCE, env=None):
         out = Path(tempfile.mkdtemp(dir=tmp_path))
         flags = [word for track in tracks for word in ("--track", track)]
         target = ("--engine", "openai", "--url", mock.url)
-        run.result = tokcal("run", *target, *flags, *options, "--out", out, code=code, env=env)
+        run.result = timed("run", *target, *flags, *options, "--out", out, code=code, env=env)
         run.out = out
         return read_runs(out)
 
     return run
+
+
+@pytest.fixture
+def bench(tokcal, mock, tmp_path):
+    return Bench(tokcal, mock, tmp_path)
 
 
 @pytest.fixture(scope="module")

@@ -161,6 +161,37 @@ def test_a_failed_load_gives_the_root_cause(launch):
     )
 
 
+KILLED, EXITED = "was killed by signal 9 (Killed)", "exited with status 7"
+
+
+@pytest.mark.parametrize(
+    ("engine", "dies", "status", "ending"),
+    [
+        ("vllm", "/health", "skip:load_fail", KILLED),
+        ("vllm", "/v1/models", "skip:load_fail", KILLED),
+        ("vllm", "/tokenize", "failed", KILLED),
+        ("vllm", "/tokenize", "failed", EXITED),
+        ("sglang", "/server_info", "skip:load_fail", EXITED),
+        ("sglang", '"max_tokens": 10', "failed", KILLED),
+        ("mlx", "/v1/completions", "skip:load_fail", KILLED),
+        ("mlx", '"stream": true', "failed", KILLED),
+    ],
+)
+def test_a_server_that_dies_is_named(launch, tmp_path, engine, dies, status, ending):
+    (tmp_path / "once.yaml").write_text("{name: once, version: 1, retries: 0}")
+    spec = spec_of(engine) | {"dies": dies, "slowly": ending == EXITED}
+    run = launch(engine, spec, "--protocol", tmp_path / "once.yaml", code=1)
+    assert run["status"] == status
+    assert run["reason"] == f"{engine} {ending}: error: the device is lost"
+
+
+def test_a_lemonade_that_dies_is_named(tokcal, tiny, tmp_path):
+    program = stand_in.install(spec_of("lemonade") | {"dies": "/v1/load"}, tmp_path)
+    args = ("--engine", "lemonade", "--program", program, "--model", tiny)
+    [run] = run_track(tokcal, tmp_path / "out", "prefill-1k", *args, code=1)
+    assert run["reason"] == f"lemonade {KILLED}: error: the device is lost"
+
+
 def test_mlx_stays_up_after_a_failed_load(launch):
     spec = spec_of("mlx", "/v1/completions", [404, {"error": "generation thread died"}])
     run = launch("mlx", spec | {"log": "ValueError: Model type llamx not supported."}, code=1)

@@ -2,27 +2,23 @@
 
 import collections
 import json
-import threading
-import time
 
 import pytest
-from campaigns import measured, read_runs, start, wait_for
-from mock_server import delta, ending
+from campaigns import has_rows, measured, read_runs, start
+from mock_server import Pause, delta, ending
 
 
 @pytest.fixture
 def search(mock, tmp_path):
     """Four requests at once give the highest total, and with six the server nearly stands still."""
     gaps_s = {1: 0.004, 2: 0.006, 3: 0.008, 4: 0.005, 5: 0.014, 6: 0.5}
-    lock = threading.Lock()
 
     def script(request):
         yield 0.04
-        with lock:
-            count = sum(abs(other.at - request.at) < 0.04 for other in mock.requests)
+        count = sum(abs(other.at - request.at) < 0.04 for other in mock.requests)
         for _ in range(request.limit):
             yield delta(content="word ")
-            time.sleep(gaps_s[min(count, 6)])
+            yield Pause(gaps_s[min(count, 6)])
         yield from ending(request, request.limit)
 
     mock.script = script
@@ -30,24 +26,27 @@ def search(mock, tmp_path):
     return ("run", *target, "--warmup", 0, "--seed", 1, "--out", tmp_path / "out", "--resume")
 
 
-def test_a_search_drops_losers_confirms_the_winner_and_resumes(tokcal, search, tmp_path):
+def test_a_search_confirms_the_winner_and_resumes(tokcal, timed, mock, search, tmp_path):
     out, args = tmp_path / "out", (*search, "--parallel", "1,2,4,6", "--budget", 1)
-    with start(tokcal, *args) as first:
-        wait_for(lambda: (out / "runs.jsonl").exists() and (out / "runs.jsonl").stat().st_size)
-        first.kill()
-    assert "Fastest: openai parallel=4, confirmed by 3 fresh runs" in tokcal(*args).stdout
+    mock.on_advance = lambda seconds: has_rows(out) and first.kill()
+    with start(timed, *args) as first:
+        first.communicate()
+    assert (first.returncode, len(read_runs(out))) == (-9, 1)
+    mock.on_advance = lambda seconds: None
+    assert "Fastest: openai parallel=4, confirmed by 3 fresh runs" in timed(*args).stdout
     runs = read_runs(out)
     counts = collections.Counter(run["n_parallel"] for run in measured(runs))
     assert counts[4] >= 4
     assert max(counts[1], counts[2]) <= 2
     assert {run["status"] for run in runs if run["n_parallel"] == 6} <= {"skip:outrun"}
     assert [run["spent_s"] for run in runs] == sorted(run["spent_s"] for run in runs)
-    tokcal(*args)
+    timed(*args)
     assert read_runs(out) == runs
     result = json.loads(tokcal("compare", out, "--json").stdout)
     assert (result["ranking"][0]["sweep"], result["missing"]) == ("parallel=4", [])
 
 
-def test_a_budget_cuts_a_run_short(tokcal, search):
-    result = tokcal(*search, "--parallel", "6,7", "--budget", "1s", code=1, timeout=8)
+def test_a_budget_cuts_a_run_short(timed, mock, search):
+    result = timed(*search, "--parallel", "6,7", "--budget", "1s", code=1)
     assert "the budget ended before the first run did" in result.stderr
+    assert mock.now - mock.requests[0].at < 2  # of the run's ten seconds

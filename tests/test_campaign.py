@@ -121,13 +121,13 @@ def test_a_protocol_of_ones_own(attach, tmp_path):
     assert run["protocol_hash"] != attach("prefill-1k")[0]["protocol_hash"]
 
 
-def test_a_terminal_gets_the_time_left_and_a_pipe_plain_lines(tokcal, mock, attach, tmp_path):
+def test_a_terminal_gets_the_time_left_and_a_pipe_plain_lines(timed, mock, attach, tmp_path):
     attach("prefill-1k")
     assert "\x1b" not in attach.result.stderr
     assert "[1/1] openai prefill-1k run 1: " in attach.result.stderr
     screen, terminal = pty.openpty()
     args = ("--engine", "openai", "--url", mock.url, "--track", "prefill-1k", "--no-pause")
-    process = start(tokcal, "run", *args, "--out", tmp_path, stderr=terminal, env={"TERM": "xterm"})
+    process = start(timed, "run", *args, "--out", tmp_path, stderr=terminal, env={"TERM": "xterm"})
     process.communicate()
     assert b"about 0 s left, measuring" in os.read(screen, 65536)
     os.close(terminal)

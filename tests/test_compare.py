@@ -235,12 +235,12 @@ def test_consolidation_keeps_each_run_once(tokcal, folder, compare, tmp_path):
     assert (tmp_path / "b/Box.csv").read_text() == "mine\n"
 
 
-def test_shards_merge_and_gaps_are_named(tokcal, compare, mock, tmp_path):
+def test_shards_merge_and_gaps_are_named(tokcal, timed, compare, mock, tmp_path):
     fleet = tmp_path / "fleet"
     tracks = ["--track=gen-512", "--track=prefill-1k", "--track=prefill-4k"]
     flags = ["--engine=openai", "--url", mock.url, "--runs=2", "--no-pause", "--machine=m", *tracks]
     for shard in 1, 2, 3:
-        tokcal("run", *flags, "--shard", f"{shard}/3", "--out", fleet / str(shard))
+        timed("run", *flags, "--shard", f"{shard}/3", "--out", fleet / str(shard))
     assert compare(fleet, fleet / "2", "--out", tmp_path)["missing"] == []
     nonces = [run["nonce"] for shard in "123" for run in read_runs(fleet / shard)]
     assert sorted(row["nonce"] for row in read_table(tmp_path / "m.csv")) == sorted(nonces)

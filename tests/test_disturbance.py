@@ -2,20 +2,19 @@
 whatever must come out ok runs on a stand-in for /proc."""
 
 import contextlib
+import http.client
 import itertools
+import json
 import os
 import shutil
 import subprocess
 import sys
-import threading
-import time
 
 import pytest
-from campaigns import ONCE, measured, read_runs
+from campaigns import ONCE, PATIENT, measured, read_runs, wait_for
 from devices import script
-from mock_server import delta, ending, healthy, words
+from mock_server import Pause, delta, ending, healthy, words
 from served import serve
-from test_protocol import Bench
 
 OWN_STAT = "1 (tokcal) R" + " 0" * 22
 
@@ -23,11 +22,6 @@ OWN_STAT = "1 (tokcal) R" + " 0" * 22
 @pytest.fixture(autouse=True)
 def strict(tokcal):
     tokcal.env["TOKCAL_ALLOW_LOAD"] = "0"
-
-
-@pytest.fixture
-def bench(tokcal, mock, tmp_path):
-    return Bench(tokcal, mock, tmp_path)
 
 
 @contextlib.contextmanager
@@ -59,36 +53,28 @@ def test_with_every_core_busy_no_run_is_ok_and_nothing_is_stored(tokcal, mock, t
     assert not (tmp_path / "data").exists()
 
 
-class Load(threading.Thread):
+class Load:
     """Keeps every core of a bench's machine busy while is_on is set."""
 
     def __init__(self, bench):
-        super().__init__(daemon=True)
-        self.bench, self.is_on, self.is_over = bench, True, False
+        self.bench, self.is_on, self.ticks = bench, True, 0
         bench.put("proc/self/stat", OWN_STAT)
-        bench.put("proc/stat", "cpu  0 0 0 0 0 0 0 0")
+        bench.mock.on_advance = self.work
+        self.work(0)
 
-    def run(self):
-        ticks = 0
-        while not self.is_over:
-            ticks += 1000 * os.cpu_count() * self.is_on
-            self.bench.put("proc/stat", f"cpu  {ticks} 0 0 0 0 0 0 0")
-            time.sleep(0.01)
+    def work(self, seconds):
+        self.ticks += 100 * seconds * os.cpu_count() * self.is_on
+        self.bench.put("proc/stat", f"cpu  {self.ticks:.0f} 0 0 0 0 0 0 0")
 
 
 @pytest.fixture
 def load(bench):
-    load = Load(bench)
-    load.start()
-    yield load
-    load.is_over = True
-    load.join()
+    return Load(bench)
 
 
 def test_a_disturbed_run_is_repeated_once_the_machine_is_calm(bench, load):
     def on_sleep(seconds):
         load.is_on = len(bench.events) < 3
-        time.sleep(0.4)
 
     bench.on_sleep = on_sleep
     runs = bench.attach(*ONCE)
@@ -112,12 +98,11 @@ def test_work_that_shows_only_during_runs_is_given_longer_each_time(bench, load)
     bench.on_sleep = on_sleep
     runs = bench.attach(*ONCE, script=script)
     first, second, third = (i for i, event in enumerate(bench.events) if event == "request")
-    assert 1 <= sum(bench.events[first + 1 : second]) < 4 <= sum(bench.events[second + 1 : third])
+    assert (sum(bench.events[first + 1 : second]), sum(bench.events[second + 1 : third])) == (1, 4)
     assert runs[-1]["attempt"] == 3
 
 
 def test_the_wait_is_bounded(bench, load):
-    bench.on_sleep = lambda seconds: time.sleep(0.4)
     runs = bench.attach(*ONCE, "--calm-wait", 2)
     assert bench.events == ["request", 1, 1, "request", "request"]
     assert not measured(runs)
@@ -125,15 +110,12 @@ def test_the_wait_is_bounded(bench, load):
 
 def test_a_stream_that_stalls(bench):
     def script(request):
-        yield from words(1, gap=0.5)  # so that a reader that wakes late finds no burst
-        yield from words(255)
-        time.sleep(2.1)
-        yield from (*words(256), *ending(request, 512))
+        yield from (*words(256), Pause(1), *words(256), *ending(request, 512))
 
     bench.put("once.yaml", "{name: once, version: 1, retries: 0}")
     target = ("--engine", "openai", "--url", bench.mock.url, "--track", "gen-512", *ONCE)
     [run] = bench.run(*target, "--protocol", bench.root / "once.yaml", script=script)
-    assert (run["status"], run["stalled_s"] > 2) == ("invalid:stalled", True)
+    assert (run["status"], run["stalled_s"]) == ("invalid:stalled", pytest.approx(1.001))
 
 
 def test_a_request_that_waited_in_a_queue(bench):
@@ -147,7 +129,8 @@ def test_a_request_that_waited_in_a_queue(bench):
 
 def test_an_engine_that_is_stopped_in_a_prefill(tokcal, tiny, tmp_path):
     model = shutil.copy(tiny, tmp_path / "stopped.gguf")
-    stop = "[[ $1 != -m ]] || { kill -STOP $!; sleep 1; kill -CONT $!; }"
+    # For so long that a sample falls into it, or else comes late enough to count as a stall.
+    stop = "[[ $1 != -m ]] || { kill -STOP $!; sleep 3.5; kill -CONT $!; }"
     program = script(tmp_path / "bench", f'{shutil.which("llama-bench")} "$@" & {stop}; wait $!')
     args = ("--engine", "llama-bench", "--program", program, "--model", model, "--bandwidth", 50)
     tokcal("run", *args, "--track", "prefill-1k", *ONCE, "--allow-load", "--out", tmp_path / "out")
@@ -157,32 +140,23 @@ def test_an_engine_that_is_stopped_in_a_prefill(tokcal, tiny, tmp_path):
 
 
 def test_other_clients_of_an_attached_server(bench, tiny):
-    with serve(tiny, 8192, "-np", 4) as server:
-        is_over = threading.Event()
-
-        def ask():
-            while not is_over.is_set():
-                server.request("/completion", {"prompt": "a", "n_predict": 200, "ignore_eos": True})
-
-        clients = [threading.Thread(target=ask) for _ in range(2)]
-        for client in clients:
-            client.start()
-        try:
-            url = f"http://127.0.0.1:{server.port}"
-            runs = bench.run(
-                "--engine", "llama-server", "--url", url, "--track", "prefill-1k", *ONCE
-            )
-        finally:
-            is_over.set()
-            for client in clients:
-                client.join()
+    with serve(tiny, 262144, "-np", 2) as server:
+        url = f"http://127.0.0.1:{server.port}"
+        target = ("--engine", "llama-server", "--url", url, "--track", "prefill-1k", *ONCE)
+        endless = {"prompt": "a", "n_predict": 130000, "ignore_eos": True, "stream": True}
+        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", server.port)) as other:
+            other.request("POST", "/completion", json.dumps(endless))
+            with other.getresponse() as answer:
+                assert answer.readline().startswith(b"data:")
+                runs = bench.run(*target)
         assert {run["status"] for run in runs} == {"invalid:shared_server"}
+        wait_for(lambda: not any(slot["is_processing"] for slot in server.request("/slots")[1]))
         bench.out = bench.out.with_name("alone")
-        alone = bench.run("--engine", "llama-server", "--url", url, "--track", "prefill-1k", *ONCE)
-        assert alone[-1]["other_requests"] == 0
+        [alone] = measured(bench.run(*target, *PATIENT))
+        assert alone["other_requests"] == 0
 
 
-def timed(request, **timings):
+def own_times(request, **timings):
     return {"choices": [], "timings": {"prompt_n": request.tokens, **timings}}
 
 
@@ -193,12 +167,12 @@ CONTRADICTIONS = {
     ),
     "a token before the prefill's end": (
         "prefill-1k",
-        lambda r: [*words(10), timed(r, prompt_ms=60000), *ending(r, 10)],
+        lambda r: [*words(10), own_times(r, prompt_ms=60000), *ending(r, 10)],
     ),
     "more words than tokens": ("gen-512", lambda r: itertools.chain(words(512), ending(r, 200))),
     "another pace than the server's": (
         "gen-512",
-        lambda r: itertools.chain(words(512), [timed(r, predicted_ms=60000)], ending(r, 512)),
+        lambda r: itertools.chain(words(512), [own_times(r, predicted_ms=60000)], ending(r, 512)),
     ),
 }
 

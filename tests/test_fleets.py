@@ -15,7 +15,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from campaigns import processes_with, read_runs, read_table, wait_for
+from campaigns import listens, processes_with, read_runs, read_table, wait_for
 
 pytestmark = pytest.mark.slow
 PATH = os.environ["PATH"] + ":/usr/sbin"
@@ -32,11 +32,6 @@ def find(*programs):
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as server:
         return server.getsockname()[1]
-
-
-def listens(port):
-    with socket.socket() as client:
-        return client.connect_ex(("127.0.0.1", port)) == 0
 
 
 @contextlib.contextmanager

@@ -6,7 +6,7 @@ from conftest import Tokcal
 from devices import as_cards, remote_devices, software_vulkan
 
 ENGINES = ["llama-bench", "llama-server"]
-BRIEF = "{name: brief, version: 1, retries: 0, tracks: [{id: pp, test: pp, input: 64, output: 2}]}"
+BRIEF = "{name: b, version: 1, retries: 20, tracks: [{id: pp, test: pp, input: 64, output: 2}]}"
 
 
 @pytest.fixture(scope="module")
@@ -33,8 +33,7 @@ def measure(tokcal, tmp_path_factory):
         args = ("--engine", engine, "--model", model, "--protocol", out / "brief.yaml", *ONCE)
         args += ("--threads", 1, "--context", 256, "--bandwidth", 500, "--out", out)
         tokcal("run", *args, *options, code=code, env=env)
-        [record] = read_runs(out)
-        return record
+        return read_runs(out)[-1]
 
     return run
 

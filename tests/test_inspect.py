@@ -8,6 +8,7 @@ import subprocess
 
 import gguf
 import pytest
+from campaigns import briefly
 from served import serve
 from shapes import BASE, KINDS, write_config, write_header
 
@@ -178,7 +179,7 @@ def text(word):
 def test_a_bad_header_is_refused_with_its_place(tokcal, tmp_path, content, cause):
     path = tmp_path / "m.gguf"
     path.write_bytes(content)
-    message = tokcal("inspect", path, code=1, timeout=10).stderr
+    message = tokcal("inspect", path, code=1, preexec_fn=briefly).stderr
     assert f"{path}: offset " in message
     assert cause in message
 
@@ -206,7 +207,7 @@ def test_a_file_cut_anywhere_is_refused(tokcal, tiny, tmp_path):
 def test_a_bad_config_is_refused(tokcal, tmp_path, content, cause):
     path = tmp_path / "config.json"
     path.write_text(content)
-    message = tokcal("inspect", path, code=1, timeout=10).stderr
+    message = tokcal("inspect", path, code=1, preexec_fn=briefly).stderr
     assert str(path) in message
     assert cause in message
 

@@ -1,16 +1,25 @@
 """Real llama-server and llama-bench on the synthetic test model."""
 
-import json
 import os
 import shutil
 import signal
-import socket
 import subprocess
 import sys
-import urllib.request
 
 import pytest
-from campaigns import ONCE, measured, processes_with, read_runs, start, wait_for
+from campaigns import (
+    FOREVER_S,
+    ONCE,
+    PATIENT,
+    has_rows,
+    measured,
+    processes_with,
+    read_runs,
+    start,
+    wait_for,
+)
+from devices import script
+from served import serve_command
 
 # One thread: llama.cpp's threads spin, and crawl when they share cores with other tests.
 LIGHT = ("--threads", 1, "--bandwidth", 50)
@@ -33,7 +42,7 @@ def test_counts_are_exact_and_settings_hold(tokcal, model, tmp_path, engine):
     tracks = ("--track", "gen-512", "--track", "prefill-1k", "--track", "prefill-4k")
     env = {"HOME": str(tmp_path), "LLAMA_ARG_N_PARALLEL": "2", "LLAMA_API_KEY": "x"}
     args = ("--engine", engine, "--model", model, "--threads", 1, "--runs", 2, "--no-pause")
-    tokcal("run", *args, *tracks, "--out", out, env=env)
+    tokcal("run", *args, *tracks, *PATIENT, "--out", out, env=env)
     runs = measured(read_runs(out))
     is_server = engine == "llama-server"
     assert sorted((run["input_tokens"], run["output_tokens"]) for run in runs) == sorted(
@@ -113,7 +122,7 @@ def start_long_run(tokcal, model, out, track):
     protocol = out.with_suffix(".yaml")
     protocol.write_text("name: short-warm-up\nversion: 1\nwarmup_input: 64\nwarmup_output: 2")
     process = start(tokcal, "run", *SERVER, *args, "--protocol", protocol)
-    wait_for(lambda: (out / "runs.jsonl").exists() and (out / "runs.jsonl").stat().st_size)
+    wait_for(lambda: has_rows(out))
     return process
 
 
@@ -121,15 +130,35 @@ def servers(model):
     return set(processes_with(model)) & set(processes_with("--port"))
 
 
-def test_a_crash_is_a_row_and_the_server_is_started_again(tokcal, model, tmp_path):
-    process = start_long_run(tokcal, model, tmp_path / "out", "gen-2048")
-    os.kill(*servers(model), signal.SIGKILL)
-    process.communicate(timeout=240)
-    runs = read_runs(tmp_path / "out")
-    assert [run["warmup"] for run in runs[:3]] == [True, False, True]
-    assert runs[1]["status"] == "failed"
-    assert "killed by signal 9" in runs[1]["reason"]
-    assert (process.returncode, len(measured(runs))) == (0, 1)
+def test_a_crash_between_requests_is_a_row_and_the_server_is_started_again(bench, model):
+    def kill_once(seconds):
+        if len(bench.events) == 1:
+            os.kill(*servers(model), signal.SIGKILL)
+
+    bench.on_sleep = kill_once
+    runs = bench.run(*SERVER, "--model", model, "--track", "prefill-1k", "--runs", 1)
+    assert [(run["warmup"], run["status"]) for run in runs] == [
+        *[(True, "ok"), (False, "failed")],
+        *[(True, "ok"), (False, "ok")],
+    ]
+    assert runs[1]["reason"].startswith("llama-server was killed by signal 9 (Killed)")
+
+
+def test_a_bench_that_is_killed_is_named(tokcal, model, tmp_path):
+    real = shutil.which("llama-bench")
+    program = script(tmp_path / "bench", f'[[ $1 != -m ]] || kill -9 $$; exec {real} "$@"')
+    args = ("--engine", "llama-bench", "--program", program, "--model", model, *LIGHT, *ONCE)
+    tokcal("run", *args, "--track", "prefill-1k", "--out", tmp_path / "out", code=1)
+    [run] = read_runs(tmp_path / "out")
+    assert run["reason"] == "llama-bench was killed by signal 9 (Killed)"
+
+
+def test_a_log_that_falls_behind_is_waited_for(tokcal, model, tmp_path):
+    late = '[[ $* != *tiny.gguf* ]] || exec &> >(sleep 1; cat)\nexec llama-server "$@"'
+    args = ("--program", script(tmp_path / "late", late), "--model", model, *ONCE)
+    tokcal("run", *SERVER, *args, "--track", "prefill-1k", "--out", tmp_path / "out")
+    [run] = read_runs(tmp_path / "out")
+    assert (run["backend"], run["n_batch"], run["type_k"]) == ("cpu", 512, "f16")
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
@@ -137,8 +166,8 @@ def test_no_server_outlives_tokcal(tokcal, model, tmp_path, stop):
     process = start_long_run(tokcal, model, tmp_path / "out", "prefill-128k")
     assert servers(model)
     process.send_signal(stop)
-    process.communicate(timeout=30)
-    wait_for(lambda: not processes_with(model), seconds=10)
+    process.communicate(timeout=FOREVER_S)
+    wait_for(lambda: not processes_with(model))
     assert [run["warmup"] for run in read_runs(tmp_path / "out")] == [True]
 
 
@@ -151,31 +180,15 @@ def test_a_changed_model_is_not_resumed(tokcal, model, tmp_path):
 
 @pytest.fixture
 def running_server(model):
-    def is_ready():
-        try:
-            opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-            return json.load(opener.open(f"{url}/health"))["status"] == "ok"
-        except OSError:
-            return False
-
-    with socket.socket() as free:
-        free.bind(("127.0.0.1", 0))
-        port = free.getsockname()[1]
-    url = f"http://127.0.0.1:{port}"
-    command = ["llama-server", "-m", model, "-c", "2048", "-t", "1", "--port", str(port)]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
-        try:
-            wait_for(is_ready)
-            yield url
-        finally:
-            server.kill()
+    with serve_command(["llama-server", "-m", model, "-c", 2048, "-t", 1]) as served:
+        yield f"http://127.0.0.1:{served.port}"
 
 
 @pytest.mark.parametrize("engine", ["llama-server", "openai"])
 def test_a_server_with_its_cache_on_can_be_attached_to(tokcal, running_server, tmp_path, engine):
     tracks = ("--track", "gen-512", "--track", "prefill-1k", "--track", "prefill-4k")
     args = ("--engine", engine, "--url", f"{running_server}/v1", "--runs", 2, "--no-pause")
-    tokcal("run", *args, *tracks, "--out", tmp_path / "out")
+    tokcal("run", *args, *tracks, *PATIENT, "--out", tmp_path / "out")
     runs = read_runs(tmp_path / "out")
     prefills = [run["input_tokens"] for run in measured(runs) if run["test"] == "pp"]
     assert prefills == pytest.approx([1024] * 2, abs=0 if engine == "llama-server" else 4)

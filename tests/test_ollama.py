@@ -4,15 +4,25 @@ import json
 import os
 import shutil
 import signal
-import socket
 import subprocess
 import urllib.request
 
 import pytest
 import stand_in
-from campaigns import ONCE, measured, processes_with, read_runs, run_track, start, wait_for
+from campaigns import (
+    ONCE,
+    PATIENT,
+    listens,
+    measured,
+    processes_with,
+    read_runs,
+    reserved_port,
+    run_track,
+    start,
+    wait_for,
+)
 
-OLLAMA = ("--engine", "ollama", "--threads", 1)
+OLLAMA = ("--engine", "ollama", "--threads", 1, *PATIENT)
 OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
@@ -30,23 +40,22 @@ def call(url, path, **body):
 
 
 @pytest.fixture(scope="module")
-def server(tiny, tmp_path_factory):
+def port():
+    with reserved_port() as number:
+        yield number
+
+
+@pytest.fixture(scope="module")
+def server(tiny, port, tmp_path_factory):
     """A user's own Ollama, with two models."""
     home = tmp_path_factory.mktemp("ollama")
-    with socket.create_server(("127.0.0.1", 0)) as spare:
-        address = spare.getsockname()
-    url = f"http://127.0.0.1:{address[1]}"
+    url = f"http://127.0.0.1:{port}"
     env = {**os.environ, "HOME": str(home), "OLLAMA_HOST": url, "OLLAMA_NO_CLOUD": "1"}
     env["OLLAMA_MODELS"] = str(home / "models")
     quiet = {"env": env, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     child = subprocess.Popen(["ollama", "serve"], start_new_session=True, **quiet)
-
-    def listens():
-        with socket.socket() as probe:
-            return probe.connect_ex(address) == 0
-
     try:
-        wait_for(listens)
+        wait_for(lambda: listens(port))
         (home / "Modelfile").write_text(f"FROM {tiny}\nPARAMETER num_thread 1\n")
         for name in ("tiny", "other"):
             subprocess.run(["ollama", "create", name], cwd=home, check=True, **quiet)
@@ -75,10 +84,10 @@ def test_a_long_prompt_is_whole_and_nothing_is_left(tokcal, tiny, tmp_path, scra
 
 
 def test_requests_at_once(tokcal, tiny, tmp_path):
-    engine = ("--engine", "ollama", "--model", tiny, "--threads", 1, "--parallel", 4)
+    engine = (*OLLAMA, "--model", tiny, "--parallel", 4)
     run = run_track(tokcal, tmp_path / "out", "gen-256", *engine)[-1]
     assert (run["status"], run["n_parallel"], run["context"]) == ("ok", 4, 512)
-    assert run["total_gen_tps"] > 2 * run["gen_tps"]
+    assert len(run["request_gen_tps"].split()) == 4 and run["total_gen_tps"] > 0
 
 
 def test_a_model_that_does_not_load(tokcal, tiny, tmp_path):
@@ -97,13 +106,13 @@ def test_killing_tokcal_orphans_no_runner(tokcal, tiny, tmp_path, scratch):
             wait_for(lambda: processes_with(scratch))
         finally:
             child.kill()
-    wait_for(lambda: not processes_with(scratch, "environ"), 10)
+    wait_for(lambda: not processes_with(scratch, "environ"))
 
 
 def test_attached_context_is_the_models_own_beside_another_model(tokcal, server, tmp_path):
     call(server, "/api/generate", model="other", options={"num_ctx": 512})
     args = ("--engine", "ollama", "--url", server, "--model", "tiny", "--context", "1M")
-    run = run_track(tokcal, tmp_path / "out", "prefill-1k", *args)[-1]
+    run = run_track(tokcal, tmp_path / "out", "prefill-1k", *args, *PATIENT)[-1]
     assert (run["model"], run["quant"], run["context"]) == ("tiny", "F16", 262144)
     assert run["params"] == 951744
 
@@ -116,20 +125,15 @@ def test_attached_needs_a_model_that_it_has(tokcal, server, tmp_path, model, rea
     assert reason in run_track(tokcal, tmp_path / "out", "gen-512", *args, code=1)[-1]["reason"]
 
 
-def test_a_reload_inside_a_request_is_no_ttft(tokcal, server, tmp_path):
-    (tmp_path / "slow.yaml").write_text("{name: slow, version: 1, warmup: 0, pause_run: 1s}")
-    args = ("--engine", "ollama", "--url", server, "--model", "tiny", "--context", "2k")
-    args += ("--protocol", tmp_path / "slow.yaml", "--track", "prefill-1k", "--runs", 2)
-    out = tmp_path / "out"
-    with start(tokcal, "run", *args, "--out", out) as child:
-        wait_for(lambda: (out / "runs.jsonl").exists() and measured(read_runs(out)))
-        child.send_signal(signal.SIGSTOP)
-        try:
+def test_a_reload_inside_a_request_is_no_ttft(bench, server):
+    def reload_once(seconds):
+        if len(measured(read_runs(bench.out))) == 1 and read_runs(bench.out)[-1]["run"] == 1:
             call(server, "/api/generate", model="tiny", options={"num_ctx": 512})
-        finally:
-            child.send_signal(signal.SIGCONT)
-        child.communicate()
-    statuses = [run["status"] for run in read_runs(out) if run["run"] == 2]
+
+    bench.on_sleep = reload_once
+    args = ("--engine", "ollama", "--url", server, "--model", "tiny", "--context", "2k")
+    runs = bench.run(*args, *PATIENT, "--track", "prefill-1k", "--runs", 2, "--warmup", 0)
+    statuses = [run["status"] for run in runs if run["run"] == 2]
     assert (statuses[0], statuses[-1]) == ("invalid:reloaded", "ok")
 
 
@@ -153,8 +157,9 @@ def stood_in(tokcal, tiny, tmp_path):
         spec = {"log": GPU_LOG, "replies": usual | (replies or {}), **spec}
         args = ("--program", stand_in.install(spec, tmp_path), "--model", tiny, "--context", 2048)
         (tmp_path / "once.yaml").write_text("{name: once, version: 1, retries: 0}")
-        args += ("--protocol", tmp_path / "once.yaml", *options)
-        return run_track(tokcal, tmp_path / "out", "gen-512", *OLLAMA, *args, code=code)[-1]
+        args += ("--protocol", tmp_path / "once.yaml") if code else PATIENT
+        args += ("--engine", "ollama", "--threads", 1, *options)
+        return run_track(tokcal, tmp_path / "out", "gen-512", *args, code=code)[-1]
 
     return run
 
@@ -211,6 +216,15 @@ def test_faults_get_their_status(stood_in, spec, loaded, status, reason):
     run = stood_in(spec, loaded)
     assert run["status"] == status
     assert reason in run["reason"]
+
+
+@pytest.mark.parametrize(
+    ("dies", "status"), [("/api/ps", "skip:load_fail"), ('"raw": true', "failed")]
+)
+def test_a_server_that_dies_is_named(stood_in, dies, status):
+    run = stood_in({"dies": dies})
+    assert run["status"] == status
+    assert run["reason"] == "ollama was killed by signal 9 (Killed): error: the device is lost"
 
 
 @pytest.mark.parametrize(

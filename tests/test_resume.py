@@ -5,7 +5,7 @@ import resource
 import signal
 
 import pytest
-from campaigns import measured, read_runs, read_table, start, wait_for
+from campaigns import FOREVER_S, measured, read_runs, read_table, start, wait_for
 from mock_server import HANG, healthy
 
 TRACKS = ["prefill-1k", "prefill-4k", "prefill-16k"]
@@ -16,6 +16,7 @@ def campaign(mock, tmp_path):
     path = tmp_path / "night.yaml"
     engines = [{"name": "openai", "url": mock.url}]
     settings = {"tracks": TRACKS, "runs": 3, "no_pause": True, "engines": engines}
+    settings["timeout"] = HANG  # so that a test ends a hang, and not tokcal
     path.write_text(json.dumps(settings))
     return path
 
@@ -46,7 +47,7 @@ def test_a_stopped_campaign_resumes_in_order(tokcal, mock, campaign, tmp_path, s
     out = tmp_path / "out"
     process = start_and_hang(tokcal, mock, campaign, out)
     process.send_signal(stop)
-    process.communicate(timeout=30)
+    process.communicate(timeout=FOREVER_S)
     assert process.returncode == code
     before = (out / "runs.jsonl").read_text()
     assert len(before.splitlines()) == 6

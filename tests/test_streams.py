@@ -1,12 +1,23 @@
-"""What servers and proxies do to a stream. A scripted time is a lower bound on a busy machine."""
+"""What servers and proxies do to a stream. Times are exact, on the mock's clock."""
 
 import itertools
 import json
-import time
 
 import pytest
 from campaigns import ONCE, read_table
-from mock_server import DONE, HANG, RESET, Mock, Refusal, delta, ending, event, healthy, words
+from mock_server import (
+    DONE,
+    HANG,
+    RESET,
+    Mock,
+    Pause,
+    Refusal,
+    delta,
+    ending,
+    event,
+    healthy,
+    words,
+)
 
 IMPATIENT = (*ONCE, "--timeout", "0.5")
 
@@ -24,7 +35,7 @@ def test_role_and_empty_text_do_not_stop_the_clock(mock, attach):
     mock.script, mock.tokenizer = script, True
     [run] = attach("prefill-1k")
     assert run["input_tokens"] == 1024
-    assert 500 <= run["ttft_ms"] < 700
+    assert run["ttft_ms"] == pytest.approx(500)
     assert run["prefill_tps"] == pytest.approx(1024 / run["ttft_ms"] * 1000)
     assert run["gen_tps"] is None
 
@@ -40,8 +51,8 @@ def test_reasoning_counts(mock, attach, key):
     mock.script = script
     run = attach("gen-512", code=1)[-1]
     assert run["status"] == "invalid:short_output"
-    assert 100 <= run["ttft_ms"] < 300
-    assert run["gen_tps"] == pytest.approx(50, rel=0.15)
+    assert run["ttft_ms"] == pytest.approx(100)
+    assert run["gen_tps"] == pytest.approx(50)
 
 
 def test_chunks_are_not_tokens(mock, attach):
@@ -87,7 +98,7 @@ def test_comments_are_not_events(mock, attach):
     mock.script = script
     [run] = attach("prefill-1k")
     assert run["status"] == "ok"
-    assert 600 <= run["ttft_ms"] < 800
+    assert run["ttft_ms"] == pytest.approx(600)
 
 
 TOO_LONG = "This model's maximum context length is 512 tokens"
@@ -224,10 +235,10 @@ def test_a_prefill_may_come_in_one_read(mock, attach):
 def test_a_late_ending_does_not_slow_the_rate(mock, attach):
     def script(request):
         yield from words(512)
-        time.sleep(2)
+        yield Pause(2)
         yield from ending(request, 512)
         yield HANG
 
     mock.script = script
-    run = attach("gen-512")[-1]
-    assert run["gen_tps"] > 511 / (time.monotonic() - mock.requests[-1].at - 2)
+    [run] = attach("gen-512")
+    assert run["gen_tps"] == pytest.approx(1000)

@@ -5,7 +5,7 @@ import json
 import re
 
 import pytest
-from campaigns import measured, read_runs, start, wait_for
+from campaigns import PATIENT, has_rows, measured, read_runs, start, wait_for
 
 
 @pytest.fixture
@@ -118,8 +118,9 @@ def test_a_sweep_takes_turns_survives_a_kill_and_is_compared(tokcal, tiny, tmp_p
     out = tmp_path / "out"
     args = ("run", "--engine", "llama-server", "--model", tiny, "--track", "gen-256", "--no-pause")
     args += ("--threads", 1, "--ubatch", "16,1k", "--runs", 4, "--warmup", 0, "--bandwidth", 50)
+    args += PATIENT
     with start(tokcal, *args, "--out", out) as first:
-        wait_for(lambda: (out / "runs.jsonl").exists() and (out / "runs.jsonl").stat().st_size)
+        wait_for(lambda: has_rows(out))
         first.kill()
     assert "Its flags: " in tokcal("run", "--resume", "--out", out).stdout
     runs = measured(read_runs(out))

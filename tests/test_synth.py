@@ -10,6 +10,7 @@ import time
 import gguf
 import numpy as np
 import pytest
+from campaigns import briefly
 from served import serve
 from shapes import write_config
 
@@ -77,7 +78,7 @@ def test_an_existing_file_is_kept(tokcal, tmp_path):
 
 def test_the_free_space_is_checked_first(tokcal, tmp_path):
     config = write_config(tmp_path, hidden_size=2**20, intermediate_size=2**23)
-    result = tokcal("synth", config, "--out", tmp_path / "m.gguf", code=1, timeout=10)
+    result = tokcal("synth", config, "--out", tmp_path / "m.gguf", code=1, preexec_fn=briefly)
     assert "free" in result.stderr
     assert os.listdir(tmp_path) == [config.name]
 

@@ -145,7 +145,7 @@ static void perform(Sockets *sockets, Transfer *transfers, size_t count)
         if (clock_now() > deadline_s)
             return;
         if (rest_s > 0) {
-            g_usleep((gulong)(rest_s * G_USEC_PER_SEC));
+            clock_poll(NULL, 0, rest_s);
             double now_s = clock_now();
             for (size_t i = 0; i < count; i++)
                 if (!transfers[i].is_done)

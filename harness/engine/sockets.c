@@ -3,7 +3,6 @@
 #include "harness/host/clock.h"
 
 #include <math.h>
-#include <poll.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/time.h>
@@ -73,16 +72,15 @@ static double arrival_s(int fd)
         return NAN;
     struct timeval stamp;
     memcpy(&stamp, CMSG_DATA(header), sizeof stamp);
-    double age_s =
-        (double)(g_get_real_time() - G_USEC_PER_SEC * stamp.tv_sec - stamp.tv_usec) / 1e6;
+    double age_s = clock_age_s(G_USEC_PER_SEC * stamp.tv_sec + stamp.tv_usec);
     return age_s >= 0 && age_s < oldest_s ? clock_now() - age_s : NAN;
 }
 
 void sockets_step(Sockets *sockets, double until_s, bool is_timed)
 {
     GArray *watched = sockets->watched, *ready = sockets->ready;
-    double wait_ms = ceil(1000 * fmax(fmin(until_s, sockets->due_s) - clock_now(), 0));
-    int events = poll((struct pollfd *)watched->data, watched->len, (int)wait_ms), running = 0;
+    double wait_s = fmin(until_s, sockets->due_s) - clock_now();
+    int events = clock_poll((struct pollfd *)watched->data, watched->len, wait_s), running = 0;
     /* Copied first, since handling one changes the list. */
     g_array_set_size(ready, 0);
     for (guint i = 0; events > 0 && i < watched->len; i++)

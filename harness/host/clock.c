@@ -7,11 +7,34 @@
 static volatile sig_atomic_t interrupted;
 static double stop_s = INFINITY;
 
-double clock_now(void)
+static double system_now(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
+
+static const Clock system_clock = {system_now, g_get_real_time, poll};
+static const Clock *source = &system_clock;
+
+void clock_replace(const Clock *clock)
+{
+    source = clock ? clock : &system_clock;
+}
+
+double clock_now(void)
+{
+    return source->now();
+}
+
+double clock_age_s(gint64 wall_us)
+{
+    return (double)(source->wall_us() - wall_us) / G_USEC_PER_SEC;
+}
+
+int clock_poll(struct pollfd *descriptors, size_t count, double seconds)
+{
+    return source->poll(descriptors, (nfds_t)count, (int)ceil(1000 * fmax(seconds, 0)));
 }
 
 static void note_interrupt(G_GNUC_UNUSED int number)
@@ -48,7 +71,7 @@ bool clock_sleep(double seconds, GError **error)
     /* In slices, since the signal may go to another thread. */
     double end = clock_now() + seconds;
     for (double left = seconds; left > 0 && clock_may_continue(NULL);) {
-        nanosleep(&(struct timespec){.tv_nsec = (long)(MIN(left, 0.25) * 1e9)}, NULL);
+        clock_poll(NULL, 0, MIN(left, 0.25));
         left = end - clock_now();
     }
     return clock_may_continue(error);

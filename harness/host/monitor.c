@@ -272,7 +272,7 @@ MachineState monitor_end(Monitor *monitor)
 GArray *monitor_survey(Monitor *monitor, double seconds)
 {
     start_channels(monitor);
-    g_usleep((gulong)(seconds * G_USEC_PER_SEC));
+    clock_poll(NULL, 0, seconds);
     sample_channels(monitor);
     finish_channels(monitor);
 

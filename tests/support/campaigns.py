@@ -1,13 +1,19 @@
 """What the tests of `tokcal run` share."""
 
+import contextlib
 import csv
 import json
 import os
+import resource
+import socket
 import subprocess
 import time
 from pathlib import Path
 
 ONCE = ("--runs", 1, "--warmup", 0, "--no-pause")
+PATIENT = ("--protocol", Path(__file__).with_name("patient.yaml"))
+# Only a hang takes so long, on however slow a machine.
+FOREVER_S = 600
 
 
 def read_runs(folder):
@@ -31,12 +37,36 @@ def start(tokcal, *args, env=None, **options):
     )
 
 
-def wait_for(condition, seconds=60):
-    deadline = time.monotonic() + seconds
+def wait_for(condition):
+    deadline = time.monotonic() + FOREVER_S
     while not (result := condition()):
         assert time.monotonic() < deadline, "the condition never came true"
         time.sleep(0.01)
     return result
+
+
+def has_rows(folder):
+    return (folder / "runs.jsonl").exists() and (folder / "runs.jsonl").stat().st_size
+
+
+def briefly():
+    """A preexec_fn. It limits the processor's time, to which other work adds nothing."""
+    resource.setrlimit(resource.RLIMIT_CPU, (10, 10))
+
+
+@contextlib.contextmanager
+def reserved_port():
+    """A port on loopback that a server can bind, and that no other test is given meanwhile."""
+    with socket.socket() as holder:
+        holder.bind(("127.0.0.1", 0))
+        for option in socket.SO_REUSEADDR, socket.SO_REUSEPORT:
+            holder.setsockopt(socket.SOL_SOCKET, option, 1)
+        yield holder.getsockname()[1]
+
+
+def listens(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 def processes_with(word, part="cmdline"):

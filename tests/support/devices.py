@@ -1,13 +1,13 @@
 """Devices for real llama.cpp on a machine without a GPU."""
 
 import contextlib
+import functools
 import shutil
-import socket
 import subprocess
 from pathlib import Path
 
 import pytest
-from campaigns import wait_for
+from campaigns import listens, reserved_port, wait_for
 
 
 def script(path, text):
@@ -39,18 +39,12 @@ def remote_devices(count):
     addresses = []
     with contextlib.ExitStack() as stack:
         for _ in range(count):
-            with socket.create_server(("127.0.0.1", 0)) as spare:
-                address = spare.getsockname()
-            command = ["ggml-rpc-server", "-H", address[0], "-p", str(address[1]), "-t", "1"]
+            port = stack.enter_context(reserved_port())
+            command = ["ggml-rpc-server", "-H", "127.0.0.1", "-p", str(port), "-t", "1"]
             quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
             stack.callback(stack.enter_context(subprocess.Popen(command, **quiet)).kill)
-
-            def listens(address=address):
-                with socket.socket() as probe:
-                    return probe.connect_ex(address) == 0
-
-            wait_for(listens)
-            addresses.append(f"{address[0]}:{address[1]}")
+            wait_for(functools.partial(listens, port))
+            addresses.append(f"127.0.0.1:{port}")
         yield ",".join(addresses)
 
 

@@ -5,10 +5,10 @@ import http.client
 import json
 import os
 import re
-import socket
 import subprocess
 import tempfile
-import time
+
+from campaigns import reserved_port, wait_for
 
 
 class Served:
@@ -20,6 +20,11 @@ class Served:
             connection.request("POST" if body else "GET", path, body and json.dumps(body))
             reply = connection.getresponse()
             return reply.status, json.load(reply)
+
+    def is_healthy(self):
+        with contextlib.suppress(ConnectionError):
+            return self.request("/health")[0] == 200
+        return False
 
     def log(self):
         return os.pread(self._log.fileno(), 1 << 26, 0).decode(errors="replace")
@@ -38,21 +43,20 @@ def serve(model, context, *options, program="llama-server"):
 @contextlib.contextmanager
 def serve_command(argv, env=None, until=None):
     """Waits for the server to be healthy, or only until its log has the text."""
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    argv = [*argv, "--host", "127.0.0.1", "--port", port, "--no-warmup"]
-    with tempfile.TemporaryFile() as log:
+    with reserved_port() as port, tempfile.TemporaryFile() as log:
+        argv = [*argv, "--host", "127.0.0.1", "--port", port, "--no-warmup"]
         child = subprocess.Popen(list(map(str, argv)), stdout=log, stderr=log, env=env)
         served = Served(port, log)
+
+        def is_ready():
+            assert child.poll() is None, served.log()[-3000:]
+            if until:
+                return until in served.log()
+            # A thread of its own writes the log, which may fall behind the answers.
+            return "model loaded" in served.log() and served.is_healthy()
+
         try:
-            deadline = time.monotonic() + 120
-            while not (until and until in served.log()):
-                assert child.poll() is None and time.monotonic() < deadline, served.log()[-3000:]
-                with contextlib.suppress(ConnectionError):
-                    if served.request("/health")[0] == 200:
-                        break
-                time.sleep(0.02)
+            wait_for(is_ready)
             yield served
         finally:
             child.kill()

@@ -2,11 +2,14 @@
 
 A spec has the engine's "log", its "replies" by path (a JSON value, a text, or [status, value]),
 and the form of its "stream". It runs in a test's process to be attached to, or as a program.
+As a program it "dies" at the request whose path or body first holds that text.
 """
 
 import contextlib
 import json
 import os
+import signal
+import socket
 import sys
 import threading
 import time
@@ -53,7 +56,21 @@ class Handler(BaseHTTPRequestHandler):
                 time.sleep(0.0005)
                 self.wfile.write(piece)
 
+    def die_if_due(self, request):
+        """With "slowly", it stops listening a while before it ends, as one that frees a model."""
+        spec = self.server.spec
+        if "dies" not in spec or spec["dies"] not in request:
+            return
+        print("error: the device is lost", flush=True)
+        if not spec.get("slowly"):
+            os.kill(os.getpid(), signal.SIGKILL)
+        self.server.socket.shutdown(socket.SHUT_RDWR)
+        self.connection.shutdown(socket.SHUT_RDWR)
+        time.sleep(1.5)
+        os._exit(7)
+
     def do_GET(self):
+        self.die_if_due(self.path)
         reply = self.server.spec["replies"].get(self.path, [404, "Not Found"])
         status, value = reply if isinstance(reply, list) else (200, reply)
         self.answer(status, [(value if isinstance(value, str) else json.dumps(value)).encode()])
@@ -61,6 +78,7 @@ class Handler(BaseHTTPRequestHandler):
     def read_body(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.note({"path": self.path, **body})
+        self.die_if_due(self.path + json.dumps(body))
         return body
 
     def do_POST(self):

@@ -1,7 +1,6 @@
 """Does what Lemonade's source does: starts a real llama-server, and passes requests on to it."""
 
 import json
-import socket
 import subprocess
 import sys
 import time
@@ -9,6 +8,7 @@ import urllib.request
 from pathlib import Path
 
 import stand_in
+from campaigns import reserved_port
 
 RESERVED = {"-m", "--model", "--port", "-c", "--ctx-size", "-ngl", "--jinja", "--device"}
 OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -28,14 +28,13 @@ class Handler(stand_in.Handler):
         model = min(Path(config["extra_models_dir"], name).glob("*.gguf"))
         words = body["llamacpp_args"].split()
         assert not RESERVED.intersection(words)
-        with socket.create_server(("127.0.0.1", 0)) as spare:
-            port = spare.getsockname()[1]
-        own = ["-m", model, "--ctx-size", body["ctx_size"], "--port", port, "--jinja"]
-        child = subprocess.Popen(["llama-server", *map(str, own), *words])
-        self.server.backend = f"http://127.0.0.1:{port}"
-        while not is_ready(self.server.backend):
-            assert child.poll() is None
-            time.sleep(0.02)
+        with reserved_port() as port:
+            own = ["-m", model, "--ctx-size", body["ctx_size"], "--port", port, "--jinja"]
+            child = subprocess.Popen(["llama-server", *map(str, own), *words])
+            self.server.backend = f"http://127.0.0.1:{port}"
+            while not is_ready(self.server.backend):
+                assert child.poll() is None
+                time.sleep(0.02)
         entry = {"model_name": name, "checkpoint": str(model.parent), "device": "cpu"}
         entry |= {"recipe": "llamacpp", "recipe_options": {"ctx_size": body["ctx_size"]}}
         self.server.spec["replies"]["/v1/health"]["all_models_loaded"] = [entry]

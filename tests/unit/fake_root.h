@@ -6,6 +6,7 @@
 
 #include <dlfcn.h>
 #include <stdio.h>
+#include <sys/inotify.h>
 #include <unistd.h>
 
 typedef struct {
@@ -52,6 +53,17 @@ static inline void put_all(const Root *root, const char *folder, const char *con
         g_autofree char *name = g_build_filename(folder, pairs[0], NULL);
         put_bytes(root, name, pairs[1], -1);
     }
+}
+
+/* Waits until another thread has read the file as it is now. */
+static inline void await_read(const Root *root, const char *name)
+{
+    g_autofree char *path = g_build_filename(root->path, name, NULL);
+    int events = inotify_init1(IN_CLOEXEC);
+    g_assert_cmpint(inotify_add_watch(events, path, IN_CLOSE_NOWRITE), >=, 0);
+    struct inotify_event event;
+    g_assert_cmpint(read(events, &event, sizeof event), >, 0);
+    close(events);
 }
 
 /* Installs the stand-in for NVIDIA's library, with these cards. */

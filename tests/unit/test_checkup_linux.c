@@ -1,5 +1,6 @@
 #include "harness/host/checkup.h"
 
+#include "harness/host/clock.h"
 #include "tests/unit/fake_root.h"
 
 static void put_calm_machine(Root *root)
@@ -54,20 +55,30 @@ ROOT_TEST(a_hot_and_occupied_card_in_a_virtual_machine)
     assert_finds(root, 0.01, "hot throttled gpu_memory_in_use virtual_machine");
 }
 
-static void *work_and_swap(void *root)
+static const Root *watched;
+static double now_s;
+
+static double now(void)
 {
-    g_usleep(500000);
-    put(root, "proc", "stat", "cpu 400 0 100 900 0 0 0 0\n", "vmstat",
+    return now_s;
+}
+
+static int work_and_swap(G_GNUC_UNUSED struct pollfd *descriptors, G_GNUC_UNUSED nfds_t count,
+                         int ms)
+{
+    now_s += ms / 1000.0;
+    put(watched, "proc", "stat", "cpu 400 0 100 900 0 0 0 0\n", "vmstat",
         "pswpin 5000000\npswpout 5100000\n");
-    return NULL;
+    return 0;
 }
 
 ROOT_TEST(load_and_swapping_count_while_it_watches)
 {
     put_calm_machine(root);
-    GThread *other = g_thread_new("other", work_and_swap, root);
+    watched = root;
+    clock_replace(&(Clock){now, g_get_real_time, work_and_swap});
     assert_finds(root, 1.5, "other_load swapping");
-    g_thread_join(other);
+    clock_replace(NULL);
 }
 
 int main(int argc, char **argv)

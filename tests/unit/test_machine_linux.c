@@ -1,6 +1,7 @@
 #include "harness/host/gpus.h"
 
 #include "harness/catalogue/device_choice.h"
+#include "harness/host/clock.h"
 #include "harness/host/load.h"
 #include "tests/unit/fake_root.h"
 
@@ -258,11 +259,15 @@ ROOT_TEST(work_on_cores_that_we_may_not_use_is_no_load)
     g_assert_cmpfloat_with_epsilon(load_mark(root->path, 0).busy_s, 1, 1e-9);
 }
 
-static void *make_load(void *root)
+static const Root *loaded;
+
+/* Between two looks at this clock a second passes, in which every core is busy. */
+static double busy_now(void)
 {
-    g_usleep(400000);
-    put(root, "proc", "stat", "cpu  100000 0 0 0 0 0 0 0\n");
-    return NULL;
+    static int seconds;
+    g_autofree char *stat = g_strdup_printf("cpu  %d00000 0 0 0 0 0 0 0\n", ++seconds);
+    put(loaded, "proc", "stat", stat);
+    return seconds;
 }
 
 ROOT_TEST(a_bandwidth_under_load_is_unknown)
@@ -270,9 +275,10 @@ ROOT_TEST(a_bandwidth_under_load_is_unknown)
     put(root, "proc", "meminfo", "MemAvailable: 20000 kB\n", "stat", "cpu  0 0 0 0 0 0 0 0\n",
         "self/stat", "1 (tokcal) R 0 1 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0\n");
     g_autoptr(Machine) machine = machine_detect_at(root->path);
-    GThread *other = g_thread_new("other", make_load, root);
+    loaded = root;
+    clock_replace(&(Clock){busy_now, g_get_real_time, poll});
     g_assert_false(known(machine_measure_bandwidth(machine, false)));
-    g_thread_join(other);
+    clock_replace(NULL);
 }
 
 ROOT_TEST(only_a_real_brake_is_power_saving)

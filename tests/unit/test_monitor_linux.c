@@ -86,7 +86,7 @@ ROOT_TEST(a_peak_inside_a_run_is_seen)
     monitor_begin(monitor, 0);
     put(root, HWMON "0", "temp1_input", "93000\n");
     put(root, throttle, "package_throttle_count", "6\n");
-    g_usleep(1100000); /* more than the longest time between samples */
+    await_read(root, HWMON "0/temp1_input");
     put(root, HWMON "0", "temp1_input", "71000\n");
     MachineState state = monitor_end(monitor);
     g_assert_cmpfloat(state.temperature_c, ==, 93);
@@ -279,6 +279,7 @@ static void a_real_process_may_end_first(void)
     g_autoptr(Monitor) monitor = monitor_open("/");
     monitor_begin(monitor, pid);
     kill(pid, SIGSTOP);
+    waitpid(pid, NULL, WUNTRACED);
     let_time_pass();
     g_assert_cmpfloat(monitor_end(monitor).stalled_s, >, 0.2);
     monitor_begin(monitor, pid);
