@@ -1,11 +1,8 @@
 """Every row comes from a machine, and no input vouches for itself."""
 
-import json
-import shutil
-
 import pytest
-from stores import MODELS, REFIT, Store, question
-from tables import as_csv, read_csv
+from stores import MODELS, REFIT, Store, copy, question, run_folder
+from tables import as_csv
 
 CLASSIC = ["--formula", "classic"]
 DENSE = list(MODELS)[:3]
@@ -16,36 +13,12 @@ def store(tokcal, tmp_path):
     return Store(tokcal, tmp_path)
 
 
-def evidence_file(store):
-    return max(store.folder.glob("evidence/*.csv"), key=lambda p: (p.stem[:10], int(p.stem[11:])))
-
-
-def evidence(store):
-    return read_csv(evidence_file(store).read_text().split("\n", 1)[1])
-
-
-def machines(store):
-    return {(row["input"], row["machine"]) for row in evidence(store)}
-
-
-def copy(name, to):
-    to.parent.mkdir(parents=True, exist_ok=True)
-    return shutil.copy(REFIT / name, to)
-
-
-def run_folder(path, tps, **changes):
-    record = {"schema": 1, "track": "gen-512", "status": "ok", "gen_tps": tps} | question()
-    path.mkdir(parents=True)
-    (path / "runs.jsonl").write_text(json.dumps(record | changes) + "\n")
-    return path
-
-
 def test_a_machine_is_its_column_else_its_source_else_its_input(store, tmp_path):
     rows = [question(tps=120, machine="ann", source="forum"), question(tps=121, source="forum")]
     store.fit_rows([*rows, question(tps=122), question(tps=123, machine="ANN")])
     runs = [run_folder(tmp_path / "one", 124), run_folder(tmp_path / "two", 125, machine="desk")]
     store.fit(REFIT / "b.log", *runs)
-    assert machines(store) == {
+    assert store.machines() == {
         ("rows.csv", "ANN"),
         ("rows.csv", "forum"),
         ("rows.csv", "rows.csv"),
@@ -54,34 +27,34 @@ def test_a_machine_is_its_column_else_its_source_else_its_input(store, tmp_path)
         ("two/runs.jsonl", "desk"),
     }
     store.fit(tmp_path / "rows.csv", REFIT / "b.log", *runs, "--machine", "mine")
-    assert sorted({machine for _, machine in machines(store)}) == ["ANN", "mine"]
-    named = machines(store)
+    assert sorted({machine for _, machine in store.machines()}) == ["ANN", "mine"]
+    named = store.machines()
     store.fit(tmp_path / "rows.csv", REFIT / "b.log", runs[0])
-    assert machines(store) == named and len(evidence(store)) == 12
+    assert store.machines() == named and len(store.evidence()) == 12
 
 
 def test_two_inputs_of_one_name_are_two_machines(store, tmp_path):
     store.fit(copy("a.log", tmp_path / "x/bench.log"))
     store.fit(copy("b.log", tmp_path / "y/bench.log"))
-    assert machines(store) == {("bench.log~1", "bench.log"), ("bench.log~2", "bench.log~2")}
+    assert store.machines() == {("bench.log~1", "bench.log"), ("bench.log~2", "bench.log~2")}
 
 
 def test_a_measurement_counts_once_under_any_machine(store, tmp_path):
     store.fit(REFIT / "b.log")
     store.fit(copy("b.log", tmp_path / "copy.log"), "--machine", "zoe")
-    fitted = [row["machine"] for row in evidence(store) if row["status"] == "fitted"]
-    assert fitted == ["zoe"] * 6 and len(evidence(store)) == 12
+    fitted = [row["machine"] for row in store.evidence() if row["status"] == "fitted"]
+    assert fitted == ["zoe"] * 6 and len(store.evidence()) == 12
 
 
 def test_evidence_of_the_first_schema_gets_its_machines(store, tmp_path):
     store.fit(REFIT / "b.log", run_folder(tmp_path / "run", 124, campaign="calibration"))
-    path = evidence_file(store)
+    path = store.evidence_file()
     heading = path.read_text().split("\n")[0].replace('"schema":2', '"schema":1')
     later = ["machine", "path_digest"]
-    rows = [{k: v for k, v in row.items() if k not in later} for row in evidence(store)]
+    rows = [{k: v for k, v in row.items() if k not in later} for row in store.evidence()]
     path.write_text(heading + "\n" + as_csv(rows))
     store.fit(REFIT / "b.log", run_folder(tmp_path / "next", 126))
-    assert machines(store) == {
+    assert store.machines() == {
         ("b.log", "b.log"),
         ("run/runs.jsonl", "rtx-3090"),
         ("next/runs.jsonl", "rtx-3090"),
@@ -91,9 +64,9 @@ def test_evidence_of_the_first_schema_gets_its_machines(store, tmp_path):
 def test_a_rows_peers_are_its_own_machines(store):
     rows = store.measured([question(model=model) for model in DENSE], 0.1)
     store.fit_rows([row | {"machine": row["model"]} for row in rows])
-    assert {row["status"] for row in evidence(store)} == {"held back"}
+    assert {row["status"] for row in store.evidence()} == {"held back"}
     store.fit_rows([row | {"machine": "one"} for row in rows])
-    assert {row["status"] for row in evidence(store)} == {"fitted"}
+    assert {row["status"] for row in store.evidence()} == {"fitted"}
 
 
 @pytest.mark.parametrize(("log", "device"), [("slow-4090", "4090"), ("ten-times-slow", "3090")])
@@ -101,7 +74,7 @@ def test_a_slow_log_leaves_the_classic_formula_alone(store, log, device):
     asked = [question(f"rtx-{device}", model) for model in MODELS]
     before = store.answers(asked, *CLASSIC)
     store.fit(REFIT / f"{log}.log")
-    assert {row["status"] for row in evidence(store)} == {"fitted"}
+    assert {row["status"] for row in store.evidence()} == {"fitted"}
     assert store.answers(asked, *CLASSIC) == before
 
 

@@ -20,7 +20,8 @@ static void add_excerpt(GString *out, const Excerpt *excerpt, const char *rest)
         report_line(out, "... and %zu %s.", excerpt->total - table_rows(excerpt->table), rest);
 }
 
-void change_report_rows(GString *out, const Evidence *evidence, const Constants *before)
+void change_report_rows(GString *out, const Evidence *evidence, const Constants *before,
+                        const char *folder)
 {
     g_auto(Excerpt) rows = movements_new_rows(evidence, before);
     if (!rows.total)
@@ -39,9 +40,8 @@ void change_report_rows(GString *out, const Evidence *evidence, const Constants 
         return;
     report_line(g_string_append_c(out, '\n'), "Held back, and not fitted: %zu", held.total);
     add_excerpt(out, &held, "more");
-    report_line(out,
-                "If they are right, fit them again with --insist. If not: tokcal store forget %s",
-                table_text(held.table, 0, 0));
+    g_autofree char *forget = store_command_line("forget", table_text(held.table, 0, 0), folder);
+    report_line(out, "If they are right, fit them again with --insist. If not: %s", forget);
 }
 
 void change_report_removed(GString *out, const Evidence *evidence)

@@ -3,10 +3,13 @@
 #include "fitter/commands/commands.h"
 #include "fitter/commands/fit_report.h"
 #include "fitter/commands/log_notes.h"
+#include "fitter/commands/store_notes.h"
 #include "fitter/constants/file.h"
+#include "fitter/evidence/inbox.h"
 #include "fitter/evidence/inputs.h"
 #include "fitter/formula/speed.h"
 #include "fitter/import/names.h"
+#include "harness/base/csv.h"
 
 #define AT(member) offsetof(FitOptions, member)
 
@@ -40,27 +43,62 @@ static void on_note(void *notes, const char *text)
     log_notes_add(notes, text);
 }
 
-static bool read_inputs(const FitOptions *options, const char *const *inputs, Evidence *evidence,
-                        GArray *skipped, GError **error)
+/* What the inputs of one command are read with, and what is found beside their rows. */
+typedef struct {
+    Intake intake;
+    Sink sink;
+    GPtrArray *unread; /* a message for each file in a folder that gave nothing */
+} Inputs;
+
+static bool read_file(Inputs *inputs, const char *path, const char *name, GError **error)
 {
+    g_autoptr(LogNotes) notes = log_notes_new(g_str_equal(path, "-") ? "standard input" : path);
+    inputs->intake.data = notes;
+    return intake_read(&inputs->intake, path, name, inputs->sink, error);
+}
+
+static bool read_inbox(Inputs *inputs, const char *folder, GError **error)
+{
+    g_autoptr(GArray) files = inbox_list(folder, error);
+    if (!files)
+        return false;
+    guint before = inputs->unread->len;
+    for (guint i = 0; i < files->len; i++) {
+        const InboxFile *file = &g_array_index(files, InboxFile, i);
+        g_autoptr(GError) cause = NULL;
+        if (!file->problem && read_file(inputs, file->path, file->name, &cause))
+            continue;
+        if (cause && inputs->intake.evidence->rows->len >= EVIDENCE_MAX_ROWS) {
+            g_propagate_error(error, g_steal_pointer(&cause));
+            return false;
+        }
+        g_ptr_array_add(inputs->unread, g_strdup(cause ? cause->message : file->problem));
+    }
+    return inputs->unread->len - before < files->len ||
+           fail(error, ERROR_INPUT,
+                "%s: the folder holds no log, table or run that can be read%s%s", folder,
+                files->len ? ". " : "", files->len ? (char *)inputs->unread->pdata[before] : "");
+}
+
+static bool read_inputs(const FitOptions *options, const char *const *paths, Evidence *evidence,
+                        const FitReport *report, GError **error)
+{
+    if (options->machine && csv_means_unknown(options->machine))
+        return fail(error, ERROR_USAGE, "--machine \"%s\": a table would take that for no name",
+                    options->machine);
     g_auto(Catalogues) catalogues = {0};
     if (!catalogues_load(&catalogues, options->devices, options->models, error))
         return false;
-    Sink reading = {&catalogues, options->device, options->bandwidth, .facts = options->facts};
-    log_notes_check_device(&reading);
-    for (; *inputs; inputs++) {
-        g_autoptr(LogNotes) notes =
-            log_notes_new(g_str_equal(*inputs, "-") ? "standard input" : *inputs);
-        Intake intake = {evidence,
-                         skipped,
-                         options->insist == FLAG_YES,
-                         text_is(options->formula, formula_names[FORMULA_CLASSIC]),
-                         on_note,
-                         notes,
-                         options->machine};
-        if (!intake_read(&intake, *inputs, reading, error))
+    Inputs inputs = {{evidence, report->skipped, options->insist == FLAG_YES,
+                      text_is(options->formula, formula_names[FORMULA_CLASSIC]), on_note,
+                      .machine = options->machine},
+                     {&catalogues, options->device, options->bandwidth, .facts = options->facts},
+                     report->unread};
+    log_notes_check_device(&inputs.sink);
+    for (; *paths; paths++)
+        if (inbox_is(*paths) ? !read_inbox(&inputs, *paths, error)
+                             : !read_file(&inputs, *paths, NULL, error))
             return false;
-    }
     return true;
 }
 
@@ -89,18 +127,18 @@ static bool replace_backend(Revision *revision, const char *label, GError **erro
 }
 
 static bool gather(Revision *revision, const FitOptions *options, const char *const *inputs,
-                   GArray *skipped, GError **error)
+                   const FitReport *report, GError **error)
 {
     /* A damaged base shows before a long read, and an outdated one is moved first. */
     bool starts_empty = text_is(options->base, "none");
     g_autoptr(Constants) base =
-        starts_empty ? NULL : store_load(options->base, options->out, error);
+        starts_empty ? NULL : store_load_noting(options->base, options->out, error);
     revision->evidence = evidence_new();
     if ((!base && !starts_empty) ||
-        !read_inputs(options, inputs, revision->evidence, skipped, error) ||
+        !read_inputs(options, inputs, revision->evidence, report, error) ||
         !revision_open(revision, options->out, options->base, options->dry_run != FLAG_YES, error))
         return false;
-    g_array_unref(inputs_merge(revision->evidence));
+    inputs_merge(revision->evidence);
     revision->recipe.min_devices = known_or(options->min_devices, revision->recipe.min_devices);
     for (guint i = 0; options->replace && i < options->replace->len; i++)
         if (!replace_backend(revision, options->replace->pdata[i], error))
@@ -113,7 +151,11 @@ Constants *fit_run(const FitOptions *options, const char *const *inputs, GError 
     g_auto(Revision) revision = {0};
     g_auto(FitOutcome) outcome = {0};
     g_autoptr(GArray) skipped = g_array_new(FALSE, FALSE, sizeof(Skipped));
-    if (!gather(&revision, options, inputs, skipped, error))
+    g_autoptr(GPtrArray) unread = g_ptr_array_new_with_free_func(g_free);
+    FILE *terminal = options->json == FLAG_YES ? stderr : stdout;
+    FitReport report = {&revision, skipped, unread, .outcome = &outcome,
+                        .stream = options->report ? options->report : terminal};
+    if (!gather(&revision, options, inputs, &report, error))
         return NULL;
     g_autoptr(Constants) fitted = revision_fit(&revision, &outcome, error);
     if (!fitted)
@@ -123,9 +165,8 @@ Constants *fit_run(const FitOptions *options, const char *const *inputs, GError 
     g_autoptr(Constants) in_force = writes ? revision_commit(&revision, fitted, error) : NULL;
     if (writes && !in_force)
         return NULL;
-    FILE *terminal = options->json == FLAG_YES ? stderr : stdout;
-    FitReport report = {&revision, skipped,  fitted,
-                        in_force,  &outcome, options->report ? options->report : terminal};
+    report.fitted = fitted;
+    report.in_force = in_force;
     if (!fit_report_print(&report, error))
         return NULL;
     if (is_empty) {
@@ -149,7 +190,7 @@ static bool run(void *options, char **arguments, GError **error)
 
 const Command fit_command = {
     .name = "fit",
-    .summary = "Add run folders, tables and logs to the evidence, and refit the constants",
+    .summary = "Add runs, tables, logs or folders of them to the evidence, and refit the constants",
     .arguments = "INPUT...",
     .example = "tokcal fit results/my-run bench.log --out constants",
     .min_arguments = 1,

@@ -1,6 +1,7 @@
 #include "fitter/commands/fit_report.h"
 
 #include "fitter/commands/change_report.h"
+#include "fitter/evidence/inputs.h"
 #include "fitter/publish/calibration.h"
 #include "fitter/publish/validation_table.h"
 #include "fitter/store/store.h"
@@ -16,7 +17,7 @@ enum { MOST_LINES = 30, MOST_NOTES = 6, WRITE_BYTES = 1 << 16 };
 static GArray *list_left_out(const FitReport *report)
 {
     Evidence *evidence = report->revision->evidence;
-    GArray *rows = g_array_copy((GArray *)report->skipped);
+    GArray *rows = g_array_copy(report->skipped);
     for (guint i = 0; i < evidence->rows->len; i++) {
         const Row *row = evidence_row(evidence, i);
         if (!row->is_given || !text_is(row->status, ROW_LEFT_OUT))
@@ -132,6 +133,28 @@ static bool add_left_out(const FitReport *report, GString *out, GError **error)
     return save_rows(rows, path, error);
 }
 
+static void add_unread(const GPtrArray *unread, GString *out)
+{
+    if (unread->len)
+        report_line(g_string_append_c(out, '\n'), "Files that were passed over: %u", unread->len);
+    for (guint i = 0; i < unread->len; i++)
+        report_line(out, "  %s", (char *)unread->pdata[i]);
+}
+
+static void add_replacements(const Revision *revision, GString *out)
+{
+    g_autoptr(GArray) changes = inputs_changed(revision->evidence);
+    for (guint i = 0; i < changes->len; i++) {
+        const ChangedInput *change = &g_array_index(changes, ChangedInput, i);
+        g_autofree char *command = store_command_line("forget", change->earlier, revision->folder);
+        report_line(g_string_append_c(out, '\n'),
+                    "%s looks like a new version of %s, which has %u other row%s. Both count.",
+                    change->later, change->earlier, change->dropped,
+                    change->dropped == 1 ? "" : "s");
+        report_line(out, "To replace the earlier one: %s", command);
+    }
+}
+
 static void add_change(Table *table, const char *format, double before, double after)
 {
     char old_text[NUMBER_TEXT_SIZE];
@@ -227,9 +250,11 @@ bool fit_report_print(const FitReport *report, GError **error)
 {
     const Revision *revision = report->revision;
     g_autoptr(GString) out = g_string_new(NULL);
-    change_report_rows(out, revision->evidence, revision->parent);
+    change_report_rows(out, revision->evidence, revision->parent, revision->folder);
+    add_replacements(revision, out);
     change_report_predictions(out, revision->parent, report->fitted);
     bool saved = add_left_out(report, out, error);
+    add_unread(report->unread, out);
     for (int of_devices = 0; of_devices <= 1; of_devices++) {
         add_constants(report, of_devices, out);
         add_notes(report->outcome->notes, of_devices, out);

@@ -8,7 +8,8 @@
 
 typedef struct {
     const Revision *revision;
-    const GArray *skipped; /* of Skipped */
+    GArray *skipped;   /* of Skipped */
+    GPtrArray *unread; /* a message for each file in a folder that gave nothing */
     const Constants *fitted;
     const Constants *in_force; /* NULL if nothing was stored */
     const FitOutcome *outcome;

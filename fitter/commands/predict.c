@@ -1,10 +1,10 @@
 #include "fitter/commands/commands.h"
 #include "fitter/commands/setup_options.h"
+#include "fitter/commands/store_notes.h"
 #include "fitter/language/language.h"
 #include "fitter/predict/batch.h"
 #include "fitter/predict/report.h"
 #include "fitter/predict/survey.h"
-#include "fitter/store/store.h"
 #include "harness/commands/manual.h"
 
 typedef struct {
@@ -177,7 +177,7 @@ static bool run(void *data, char **arguments, GError **error)
     if (model)
         options->setup.subject.model = model;
     g_auto(Catalogues) catalogues = {0};
-    g_autoptr(Constants) constants = store_load(options->sources.constants, NULL, error);
+    g_autoptr(Constants) constants = store_load_noting(options->sources.constants, NULL, error);
     Formula formula = FORMULA_CLASSIC;
     if (!constants || !formula_choose(constants, options->sources.formula, &formula, error) ||
         !catalogues_load(&catalogues, options->sources.devices, options->sources.models, error))

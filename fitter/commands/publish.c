@@ -2,10 +2,10 @@
 
 #include "fitter/commands/commands.h"
 #include "fitter/commands/setup_options.h"
+#include "fitter/commands/store_notes.h"
 #include "fitter/publish/calibration.h"
 #include "fitter/publish/sections.h"
 #include "fitter/publish/site.h"
-#include "fitter/store/store.h"
 #include "harness/base/file.h"
 
 #include <string.h>
@@ -45,8 +45,7 @@ static Constants *find_parent(const Constants *constants)
 {
     if (!constants->parent || !version_is_valid(constants->parent))
         return NULL;
-    return constants->folder ? store_read(constants->parent, constants->folder, NULL)
-                             : builtin_constants(constants->parent, NULL);
+    return store_read_parent(constants, NULL, NULL);
 }
 
 /* Many folders have an index.html of their own. */
@@ -133,7 +132,8 @@ static bool run(void *data, char **arguments, GError **error)
     bool predicts = options->site.campaigns_only != FLAG_YES;
     if (!predicts && !*arguments)
         return fail(error, ERROR_USAGE, "--campaigns-only needs RESULTS");
-    g_autoptr(Constants) constants = store_load(options->site.grid.sources.constants, NULL, error);
+    g_autoptr(Constants) constants =
+        store_load_noting(options->site.grid.sources.constants, NULL, error);
     if (!constants || !publish(constants, (const char *const *)arguments, options, error))
         return false;
     g_autofree char *label = constants_label(constants);

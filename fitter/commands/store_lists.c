@@ -1,6 +1,8 @@
 #include "fitter/commands/store_lists.h"
 
 #include "fitter/commands/commands.h"
+#include "fitter/commands/store_notes.h"
+#include "fitter/evidence/lookup.h"
 #include "fitter/import/names.h"
 #include "fitter/publish/movements.h"
 
@@ -15,12 +17,33 @@ static void print(const StoreOptions *options, const Table *table, const char *i
         cli_print("%s", if_empty);
 }
 
-static void add_version(Table *table, const char *folder, const char *name, const char *in_force)
+/* What a list shows of a version. A file may be megabytes long, so its first lines will do. */
+static cJSON *describe(const char *folder, const char *name, bool in_full, GError **error)
+{
+    cJSON *head = folder && !in_full ? store_read_head(folder, name) : NULL;
+    if (head) {
+        json_add_text(head, "stated_digest", json_text(head, "digest"));
+        return head;
+    }
+    g_autoptr(Constants) version =
+        folder ? store_read(name, folder, error) : builtin_constants(name, NULL);
+    if (!version)
+        return NULL;
+    head = cJSON_CreateObject();
+    json_add_text(head, "parent", version->parent);
+    json_add_text(head, "digest", version->digest);
+    json_add_text(head, "stated_digest", version->stated_digest);
+    return head;
+}
+
+static void add_version(Table *table, const char *folder, const char *name, const char *in_force,
+                        bool is_newest)
 {
     g_autoptr(GError) damage = NULL;
-    g_autoptr(Constants) version =
-        folder ? store_read(name, folder, &damage) : builtin_constants(name, NULL);
-    g_autoptr(cJSON) heading = version ? recipe_heading(version, &damage) : NULL;
+    g_autoptr(cJSON) version = describe(folder, name, is_newest, &damage);
+    g_autoptr(cJSON) heading = version ? recipe_stored_heading(folder, name, &damage) : NULL;
+    if (text_compare(json_text(heading, "digest"), json_text(version, "stated_digest")))
+        g_clear_pointer(&heading, cJSON_Delete);
     const char *base = json_text(heading, "built_in");
     const char *note = damage                    ? "damaged"
                        : text_is(name, in_force) ? "in force"
@@ -29,9 +52,8 @@ static void add_version(Table *table, const char *folder, const char *name, cons
                                                  : NULL;
     if (heading && !base)
         base = json_text(heading, "base_file") ? "a file" : "none";
-    g_autofree char *digest = version ? g_strndup(version->digest, 8) : NULL;
-    table_add_texts(table, (const char *[]){name, digest, version ? version->parent : NULL, base},
-                    4);
+    g_autofree char *digest = g_strndup(json_text(version, "digest"), 8);
+    table_add_texts(table, (const char *[]){name, digest, json_text(version, "parent"), base}, 4);
     table_add_number(table, json_number(heading, "rows"));
     table_add_text(table, note);
     if (damage)
@@ -49,33 +71,36 @@ bool store_list_versions(const StoreOptions *options, G_GNUC_UNUSED char **argum
                                      {"note", "Note", CELL_TEXT, 0},
                                      {0}};
     g_autofree char *folder = options->folder ? g_strdup(options->folder) : store_folder();
-    g_autoptr(Constants) in_force = store_load(NULL, folder, NULL);
+    g_autoptr(Constants) in_force = store_load_noting(NULL, folder, NULL);
     g_auto(GStrv) stored = store_versions(folder, error);
     g_auto(GStrv) built_in = builtin_versions();
     if (!stored)
         return false;
     g_autoptr(Table) table = table_new(columns);
     for (char **name = built_in; *name; name++)
-        add_version(table, NULL, *name, *stored ? "" : builtin_newest());
+        add_version(table, NULL, *name, *stored ? "" : builtin_newest(), false);
     for (char **name = stored; *name; name++)
-        add_version(table, folder, *name, in_force ? in_force->version : "");
+        add_version(table, folder, *name, in_force ? in_force->version : "", !name[1]);
     print(options, table, "");
     return true;
 }
 
 typedef struct {
-    const char *input, *device; /* the first row's */
+    const char *input, *machine, *device; /* the first row's */
     double rows, fitted, held_back;
-    bool has_other_devices;
+    bool has_other_machines, has_other_devices;
 } Tally;
 
 bool store_list_sources(const StoreOptions *options, G_GNUC_UNUSED char **arguments, GError **error)
 {
-    static const Column columns[] = {
-        {"input", "Input", CELL_TEXT, 0},           {"device", "Device", CELL_TEXT, 0},
-        {"rows", "Rows", CELL_NUMBER, 0},           {"fitted", "Fitted", CELL_NUMBER, 0},
-        {"held_back", "Held back", CELL_NUMBER, 0}, {0}};
-    g_autoptr(Constants) version = store_load(options->constants, options->folder, error);
+    static const Column columns[] = {{"input", "Input", CELL_TEXT, 0},
+                                     {"machine", "Machine", CELL_TEXT, 0},
+                                     {"device", "Device", CELL_TEXT, 0},
+                                     {"rows", "Rows", CELL_NUMBER, 0},
+                                     {"fitted", "Fitted", CELL_NUMBER, 0},
+                                     {"held_back", "Held back", CELL_NUMBER, 0},
+                                     {0}};
+    g_autoptr(Constants) version = store_load_noting(options->constants, options->folder, error);
     g_autoptr(Evidence) evidence = version ? movements_evidence(NULL, version, error) : NULL;
     if (!evidence)
         return false;
@@ -85,59 +110,29 @@ bool store_list_sources(const StoreOptions *options, G_GNUC_UNUSED char **argume
         const Row *row = evidence_row(evidence, i);
         Tally *tally = g_hash_table_lookup(by_input, row->input);
         if (!tally) {
-            tally =
-                g_memdup2(&(Tally){.input = row->input, .device = row_device(row)}, sizeof *tally);
+            tally = g_memdup2(&(Tally){.input = row->input,
+                                       .machine = row_machine(row),
+                                       .device = row_device(row)},
+                              sizeof *tally);
             g_hash_table_insert(by_input, (char *)row->input, tally);
             g_ptr_array_add(tallies, tally);
         }
         tally->rows++;
         tally->fitted += text_is(row->status, ROW_FITTED);
         tally->held_back += text_is(row->status, ROW_HELD_BACK);
+        tally->has_other_machines |= !text_is(row_machine(row), tally->machine);
         tally->has_other_devices |= row_device(row) != tally->device;
     }
     g_autoptr(Table) table = table_new(columns);
     for (guint i = 0; i < tallies->len; i++) {
         const Tally *tally = tallies->pdata[i];
         table_add_text(table, tally->input);
+        table_add_text(table, tally->has_other_machines ? "several" : tally->machine);
         table_add_text(table, tally->has_other_devices ? "several" : tally->device);
         table_add_numbers(table, (const double[]){tally->rows, tally->fitted, tally->held_back}, 3);
     }
     print(options, table, "This version has no rows of yours.");
     return true;
-}
-
-static bool is_named(const Row *row, const char *name)
-{
-    g_autofree char *place = g_strdup_printf("%s:%.0f", row->input, row->line);
-    g_autofree char *runs = g_strconcat(name, "/runs.", NULL);
-    return g_str_equal(row->input, name) || g_str_equal(place, name) ||
-           g_str_has_prefix(row->input, runs);
-}
-
-static bool is_credited_to(const Row *row, const char *name)
-{
-    return !g_strcmp0(row->observation.source, name);
-}
-
-GPtrArray *store_rows_named(const Evidence *evidence, const char *name, GError **error)
-{
-    g_autofree char *file = g_path_get_basename(name);
-    const struct {
-        bool (*takes)(const Row *row, const char *name);
-        const char *name;
-    } readings[] = {{is_named, name}, {is_named, file}, {is_credited_to, name}};
-    g_autoptr(GPtrArray) rows = g_ptr_array_new();
-    for (size_t way = 0; way < G_N_ELEMENTS(readings) && !rows->len; way++)
-        for (guint i = 0; i < evidence->rows->len; i++)
-            if (readings[way].takes(evidence_row(evidence, i), readings[way].name))
-                g_ptr_array_add(rows, evidence_row(evidence, i));
-    if (rows->len)
-        return g_steal_pointer(&rows);
-    g_set_error(error, TOKCAL_ERROR, ERROR_INPUT,
-                "the evidence has no input or line \"%s\"; \"tokcal store sources\" and \"tokcal "
-                "store rows\" list them",
-                name);
-    return NULL;
 }
 
 /* The rows of the base cannot be listed, but it says how many there are. */
@@ -155,11 +150,11 @@ static void note_counts(const Constants *version, const char *device, const char
 bool store_list_rows(const StoreOptions *options, char **arguments, GError **error)
 {
     g_auto(Catalogues) catalogues = {0};
-    g_autoptr(Constants) version = store_load(options->constants, options->folder, error);
+    g_autoptr(Constants) version = store_load_noting(options->constants, options->folder, error);
     g_autoptr(Evidence) evidence = version ? movements_evidence(NULL, version, error) : NULL;
     if (!evidence || !catalogues_load(&catalogues, NULL, NULL, error))
         return false;
-    g_autoptr(GPtrArray) named = *arguments ? store_rows_named(evidence, *arguments, error) : NULL;
+    g_autoptr(GPtrArray) named = *arguments ? lookup_rows(evidence, *arguments, NULL, error) : NULL;
     if (*arguments && !named)
         return false;
     const Device *listed = options->device ? catalogues_device(&catalogues, options->device) : NULL;
@@ -169,7 +164,8 @@ bool store_list_rows(const StoreOptions *options, char **arguments, GError **err
     for (guint i = 0; i < (named ? named->len : evidence->rows->len); i++) {
         Row *row = named ? named->pdata[i] : evidence_row(evidence, i);
         if ((!device || text_is(row_device(row), device)) &&
-            (!backend || text_is(row_backend(row), backend)))
+            (!backend || text_is(row_backend(row), backend)) &&
+            (!options->machine || text_is(row_machine(row), options->machine)))
             g_ptr_array_add(rows, row);
     }
     g_autoptr(Table) table = movements_row_table(rows, version);

@@ -83,3 +83,21 @@ void evidence_mark_kept(Evidence *evidence)
         row->is_kept = !row->is_given || g_hash_table_contains(kept, row);
     }
 }
+
+static bool is_repeated(const Row *row, G_GNUC_UNUSED void *data)
+{
+    return !row->is_given && row->is_copy;
+}
+
+guint evidence_remove_repeated(Evidence *evidence)
+{
+    g_autoptr(GHashTable) given = row_set_new();
+    for (guint i = 0; i < evidence->rows->len; i++)
+        if (evidence_row(evidence, i)->is_given)
+            g_hash_table_add(given, evidence_row(evidence, i));
+    for (guint i = 0; i < evidence->rows->len; i++) {
+        Row *row = evidence_row(evidence, i);
+        row->is_copy = !row->is_given && g_hash_table_contains(given, row);
+    }
+    return evidence_remove(evidence, is_repeated, NULL);
+}

@@ -47,5 +47,7 @@ guint evidence_remove(Evidence *evidence, bool (*takes)(const Row *row, void *da
 
 /* Spells machines' names that differ only in ASCII case one way, whatever the rows' order. */
 void evidence_spell_machines(Evidence *evidence);
+/* Removes each row that is not given if a given one has its measurement, and returns how many. */
+guint evidence_remove_repeated(Evidence *evidence);
 /* Marks each given row as kept if a row that is not given has its measurement. */
 void evidence_mark_kept(Evidence *evidence);

@@ -4,7 +4,7 @@
 
 #include "fitter/evidence/evidence.h"
 
-/* An input that has come again, without some of the rows that it had. */
+/* An earlier input that has come again, but without some of its rows, which still count. */
 typedef struct {
     const char *earlier, *later; /* their names */
     guint dropped;
@@ -19,5 +19,9 @@ bool inputs_share_name(const char *a, const char *b);
 
 /* Joins the given rows to the kept ones. A file that comes again with all that it had takes its own
  * place. Any other input whose name is taken becomes "name~2", and so on; if it has another path,
- * it is another machine, and the first becomes "name~1". Returns an array of ChangedInput. */
-GArray *inputs_merge(Evidence *evidence);
+ * it is another machine, and the first becomes "name~1". */
+void inputs_merge(Evidence *evidence);
+
+/* Of ChangedInput, after the merge: the kept inputs that a given one has the path of, or at least
+ * half the measurements. */
+GArray *inputs_changed(const Evidence *evidence);

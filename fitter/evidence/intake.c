@@ -14,7 +14,9 @@ enum { MOST_SUBJECTS = 30 };
 
 typedef struct {
     const Intake *intake;
-    const char *name, *file_name, *path_digest;
+    const char *name, *path_digest;
+    const char *source;     /* of rows that name none */
+    const char *run_folder; /* its name within a folder of inputs, or NULL */
     GString *scratch;
     guint calm, disturbed;
     bool started_disturbed;
@@ -62,14 +64,14 @@ static void name_machine(const Reading *reading, Row *row)
     const char *given = reading->intake->machine;
     if (given && (!*machine || it->is_record)) {
         *machine = given;
-    } else if (it->is_record) {
-        *machine = *machine ? *machine : it->scenario.device.id;
-        row->machine_is_default = text_is(*machine, it->scenario.device.id);
+    } else if (it->is_record && (!*machine || text_is(*machine, it->scenario.device.id))) {
+        *machine = reading->run_folder ? reading->run_folder : it->scenario.device.id;
+        row->machine_origin = reading->run_folder ? MACHINE_BY_INPUT : MACHINE_BY_DEFAULT;
     } else if (!*machine) {
         /* A log's source is its file's name. */
-        bool has_source = it->source && !g_str_equal(it->source, reading->file_name);
+        bool has_source = it->source && !g_str_equal(it->source, reading->source);
         *machine = has_source ? it->source : reading->name;
-        row->machine_is_default = true;
+        row->machine_origin = has_source ? MACHINE_BY_DEFAULT : MACHINE_BY_INPUT;
     }
 }
 
@@ -97,7 +99,7 @@ static bool on_row(void *data, const Observation *observation, size_t line, GErr
                .is_given = true};
     name_machine(reading, &row);
     if (!row.observation.source)
-        row.observation.source = reading->name;
+        row.observation.source = reading->source;
     /* RAM is measured before the first run, and reads slowly under the same load. */
     if (reading->started_disturbed && observation->bandwidth_is_measured)
         row.observation.scenario.device.bandwidth_gbs = NAN;
@@ -143,23 +145,30 @@ static bool read_kept(const Intake *intake, TextReader *text, GError **error)
     return true;
 }
 
-bool intake_read(const Intake *intake, const char *path, Sink reading, GError **error)
+/* Records that lie loose in a folder of inputs have no folder of their own to be named after. */
+static char *name_run(const char *name)
 {
-    g_autofree char *file = records_path(path);
-    g_autoptr(TextReader) text = text_open(file, error);
-    if (!text)
-        return false;
-    intake->evidence->readings++;
-    if (evidence_file_is(text))
-        return read_kept(intake, text, error);
-    g_autofree char *name = input_name(text_name(text));
+    g_autofree char *file = g_path_get_basename(name);
+    return g_str_has_prefix(file, "runs.") ? g_path_get_dirname(name) : g_strdup(name);
+}
+
+/* name is NULL for a file that was given by itself. */
+static bool read_rows(const Intake *intake, TextReader *text, const char *path, const char *name,
+                      Sink reading, GError **error)
+{
+    g_autofree char *source = input_name(text_name(text));
+    g_autofree char *path_digest = inputs_path_digest(path);
+    g_autofree char *run_folder = name ? name_run(name) : NULL;
     g_autoptr(GString) scratch = g_string_new(NULL);
     g_autoptr(GHashTable) unwatched = g_hash_table_new(NULL, NULL);
-    g_autofree char *file_name = g_path_get_basename(text_name(text));
-    g_autofree char *path_digest = inputs_path_digest(path);
-    Reading state = {intake,    evidence_keep(intake->evidence, name),
-                     file_name, path_digest,
-                     scratch,   .unwatched = unwatched};
+    bool is_folder_itself = text_is(run_folder, ".");
+    Reading state = {intake,
+                     evidence_keep(intake->evidence, name && !is_folder_itself ? name : source),
+                     path_digest,
+                     source,
+                     is_folder_itself ? NULL : run_folder,
+                     scratch,
+                     .unwatched = unwatched};
     reading.row = on_row;
     reading.no_rate = on_no_rate;
     reading.note = on_note;
@@ -174,4 +183,28 @@ bool intake_read(const Intake *intake, const char *path, Sink reading, GError **
                 "%s: holds no run records, no rows of an observation table and no llama-bench "
                 "results",
                 text_name(text));
+}
+
+bool intake_read(const Intake *intake, const char *path, const char *name, Sink reading,
+                 GError **error)
+{
+    Evidence *evidence = intake->evidence;
+    g_autofree char *file = records_path(path);
+    g_autoptr(TextReader) text = text_open(file, error);
+    if (!text)
+        return false;
+    evidence->readings++;
+    /* A store among the inputs would bring back every row that it has forgotten. */
+    if (evidence_file_is(text))
+        return name ? fail(error, ERROR_INPUT, "%s: an evidence file is read only if it is named",
+                           path)
+                    : read_kept(intake, text, error);
+    guint rows = evidence->rows->len;
+    guint skipped = intake->skipped->len;
+    if (read_rows(intake, text, path, name, reading, error))
+        return true;
+    if (evidence->rows->len < EVIDENCE_MAX_ROWS)
+        g_array_set_size(evidence->rows, rows);
+    g_array_set_size(intake->skipped, skipped);
+    return false;
 }

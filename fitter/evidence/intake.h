@@ -22,8 +22,11 @@ typedef struct {
     const char *machine; /* of all rows but those of a table that names theirs; may be NULL */
 } Intake;
 
-/* A run folder or a file. Of reading, only the catalogues and what the user says of logs count. */
-bool intake_read(const Intake *intake, const char *path, Sink reading, GError **error);
+/* A run folder or a file. name is its name within a folder of inputs, or NULL. Of reading, only the
+ * catalogues and what the user says of logs count. After a fault none of the file's rows stay,
+ * unless the evidence is full. */
+bool intake_read(const Intake *intake, const char *path, const char *name, Sink reading,
+                 GError **error);
 
 /* Names the row's device, backend, model and quantisation. Free with g_free. */
 char *intake_subject(const Observation *row);

@@ -9,9 +9,12 @@
 /* The reason of a copy. */
 #define ROW_GIVEN_TWICE "given twice"
 
+/* Where a given row's machine has its name from. */
+typedef enum { MACHINE_NAMED, MACHINE_BY_DEFAULT, MACHINE_BY_INPUT } MachineOrigin;
+
 typedef struct {
     Observation observation;
-    const char *input;       /* the file's name, without its folder */
+    const char *input;       /* the file's name, or its path within a folder of inputs */
     const char *path_digest; /* tells inputs of one name apart; NULL if the path is unknown */
     double line;
     Flag insist;                 /* fitted even if it is doubtful */
@@ -19,12 +22,12 @@ typedef struct {
     const char *status, *reason; /* by the last fit */
 
     /* The rest is not stored. */
-    guint reading;           /* which of this command's files gave it, from 1 */
-    bool is_given;           /* by this command */
-    bool is_kept;            /* an earlier one knew the measurement; a row may be both */
-    bool machine_is_default; /* nobody has named it */
-    bool is_copy;            /* another row stands for the same measurement */
-    const char *doubt;       /* why screening holds it back */
+    MachineOrigin machine_origin;
+    guint reading;     /* which of this command's files gave it, from 1 */
+    bool is_given;     /* by this command */
+    bool is_kept;      /* an earlier one knew the measurement; a row may be both */
+    bool is_copy;      /* another row stands for the same measurement */
+    const char *doubt; /* why screening holds it back */
 } Row;
 
 /* The columns of an evidence file. */

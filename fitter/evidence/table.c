@@ -12,19 +12,59 @@ enum { EVIDENCE_SCHEMA = 2, WRITE_BYTES = 1 << 16 };
 
 static const char *const required[] = {"line", "input", "device", "tps", NULL};
 
+static bool is_heading(const char *line)
+{
+    return line && g_str_has_prefix(line + strspn(line, "\"' \t"), MARK);
+}
+
 bool evidence_file_is(TextReader *text)
 {
-    const char *line = text_peek_line(text);
-    return line && g_str_has_prefix(line, MARK);
+    return is_heading(text_peek_line(text));
+}
+
+static cJSON *restore_value(const char *text)
+{
+    enum { LONGEST_NUMBER = 15 }; /* a digest may have only digits */
+    cJSON *value = *text != '[' && strlen(text) <= LONGEST_NUMBER
+                       ? cJSON_ParseWithOpts(text, NULL, true)
+                       : NULL;
+    if (value || *text != '[')
+        return value ? value : cJSON_CreateString(text);
+    value = cJSON_CreateArray();
+    g_auto(GStrv) items = g_strsplit_set(text, "[],;\t|", -1);
+    for (char **item = items; *item; item++)
+        if (*g_strstrip(*item))
+            cJSON_AddItemToArray(value, cJSON_CreateString(*item));
+    return value;
+}
+
+/* A spreadsheet cuts the line into cells at its commas, drops or doubles the quotes in them, joins
+ * them with its own separator and pads the end. The keys and values are still there. */
+static cJSON *restore_heading(const char *line)
+{
+    g_autoptr(GString) bare = g_string_new(line);
+    g_string_replace(bare, "\"", "", 0);
+    g_autoptr(GRegex) pair = g_regex_new("(\\w+):(\\[[^]]*]|[^,;\t|}]*)", G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    cJSON *heading = cJSON_CreateObject();
+    for (g_regex_match(pair, bare->str, 0, &match); g_match_info_matches(match);
+         g_match_info_next(match, NULL)) {
+        g_auto(GStrv) parts = g_match_info_fetch_all(match);
+        cJSON_AddItemToObject(heading, parts[1], restore_value(g_strstrip(parts[2])));
+    }
+    return heading;
 }
 
 cJSON *evidence_file_heading(TextReader *text, GError **error)
 {
     g_autoptr(GError) cause = NULL;
     const char *line = text_next_line(text, NULL, &cause);
-    g_autoptr(cJSON) heading = line && g_str_has_prefix(line, MARK)
-                                   ? json_parse(line + strlen(MARK), text_name(text), 1, &cause)
-                                   : NULL;
+    while (line && !is_heading(line) && text_line_number(text) < CSV_MAX_TITLE_LINES)
+        line = text_next_line(text, NULL, &cause);
+    const char *json = is_heading(line) ? strstr(line, MARK) + strlen(MARK) : NULL;
+    g_autoptr(cJSON) heading = json ? json_parse(json, text_name(text), 1, NULL) : NULL;
+    if (json && !heading)
+        heading = restore_heading(json);
     if (json_number(heading, "schema") >= 1 && json_number(heading, "schema") <= EVIDENCE_SCHEMA)
         return g_steal_pointer(&heading);
     if (cause)

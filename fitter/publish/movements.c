@@ -19,27 +19,19 @@ static bool read_rows(Evidence *evidence, const Constants *version, bool as_give
            recipe_read(NULL, evidence, as_given, version->folder, version->version, error);
 }
 
-static bool is_in_both(const Row *row, void *later)
-{
-    return !row->is_given && g_hash_table_contains(later, row);
-}
-
 Evidence *movements_evidence(const Constants *before, const Constants *after, GError **error)
 {
     g_autoptr(Evidence) evidence = evidence_new();
     if (!read_rows(evidence, after, true, error) || !read_rows(evidence, before, false, error))
         return NULL;
-    evidence_mark_kept(evidence);
-    /* The given rows come first, so they stay where they are. */
-    g_autoptr(GHashTable) later = row_set_new();
-    for (guint i = 0; before && i < evidence->rows->len; i++)
-        if (evidence_row(evidence, i)->is_given)
-            g_hash_table_add(later, evidence_row(evidence, i));
-    if (before)
-        evidence_remove(evidence, is_in_both, later);
+    if (before) {
+        evidence_mark_kept(evidence);
+        evidence_remove_repeated(evidence);
+    }
     return g_steal_pointer(&evidence);
 }
 
+/* For its machine if the constants know that, and else for a typical one of its kind. */
 static Rate predict_row(const Row *row, const Constants *constants)
 {
     Scenario scenario = observation_scenario(&row->observation);
@@ -71,9 +63,10 @@ static char *name_test(const Observation *row)
     return g_string_free(name, FALSE);
 }
 
-Table *movements_row_table(const GPtrArray *rows, const Constants *constants)
+static Table *row_table(const GPtrArray *rows, const Constants *constants, bool with_machine)
 {
     static const Column columns[] = {
+        {"machine", "Machine", CELL_TEXT, 0},
         {"row", "Row", CELL_TEXT, 0},
         {"device", "Device", CELL_TEXT, 0},
         {"backend", NULL, CELL_TEXT, 0},
@@ -89,7 +82,7 @@ Table *movements_row_table(const GPtrArray *rows, const Constants *constants)
         {"reason", NULL, CELL_TEXT, 0},
         {0},
     };
-    Table *table = table_new(columns);
+    Table *table = table_new(with_machine ? columns : columns + 1);
     for (guint i = 0; i < rows->len; i++) {
         const Row *row = rows->pdata[i];
         const Observation *it = &row->observation;
@@ -104,11 +97,18 @@ Table *movements_row_table(const GPtrArray *rows, const Constants *constants)
                                test};
         const double figures[] = {row->observation.tps, rate.tps, rate.low_tps, rate.high_tps,
                                   rate.tps / row->observation.tps - 1};
+        if (with_machine)
+            table_add_text(table, row_machine(row));
         table_add_texts(table, names, G_N_ELEMENTS(names));
         table_add_numbers(table, figures, G_N_ELEMENTS(figures));
         table_add_texts(table, (const char *[]){row->status, row->reason}, 2);
     }
     return table;
+}
+
+Table *movements_row_table(const GPtrArray *rows, const Constants *constants)
+{
+    return row_table(rows, constants, true);
 }
 
 typedef struct {
@@ -129,13 +129,23 @@ static int compare_addresses(const void *a, const void *b)
            (*(const Row *const *)a < *(const Row *const *)b);
 }
 
+static bool is_new(const Row *row)
+{
+    return !row->is_kept && !text_is(row->reason, ROW_GIVEN_TWICE);
+}
+
+static GPtrArray *rows_that(bool (*takes)(const Row *row), const Evidence *evidence)
+{
+    GPtrArray *rows = g_ptr_array_new();
+    for (guint i = 0; i < evidence->rows->len; i++)
+        if (takes(evidence_row(evidence, i)))
+            g_ptr_array_add(rows, evidence_row(evidence, i));
+    return rows;
+}
+
 Excerpt movements_new_rows(const Evidence *evidence, const Constants *before)
 {
-    g_autoptr(GPtrArray) rows = g_ptr_array_new();
-    for (guint i = 0; i < evidence->rows->len; i++)
-        if (!evidence_row(evidence, i)->is_kept &&
-            !text_is(evidence_row(evidence, i)->reason, ROW_GIVEN_TWICE))
-            g_ptr_array_add(rows, evidence_row(evidence, i));
+    g_autoptr(GPtrArray) rows = rows_that(is_new, evidence);
     Excerpt excerpt = {.total = rows->len};
     guint count = MIN(rows->len, MOST_PREDICTED_ROWS);
     g_autoptr(GArray) ranked = g_array_new(FALSE, FALSE, sizeof(Ranked));
@@ -153,7 +163,7 @@ Excerpt movements_new_rows(const Evidence *evidence, const Constants *before)
     for (guint i = 0; i < rows->len; i++)
         rows->pdata[i] = (Row *)g_array_index(ranked, Ranked, i).row;
     g_ptr_array_sort(rows, compare_addresses);
-    excerpt.table = movements_row_table(rows, before);
+    excerpt.table = row_table(rows, before, false);
     return excerpt;
 }
 
@@ -254,7 +264,7 @@ static void add_move(Table *table, const Move *move)
     table_add_text(table, verdict_name(move->verdicts[1]));
 }
 
-Excerpt movements_predictions(const Constants *before, const Constants *after)
+static Excerpt list_moves(const Constants *before, const Constants *after, guint most)
 {
     static const Column columns[] = {
         {"device", "Device", CELL_TEXT, 0},
@@ -279,7 +289,33 @@ Excerpt movements_predictions(const Constants *before, const Constants *after)
         find_moves(moves, &grid, grid.targets->pdata[i], (const Constants *[]){before, after});
     g_array_sort(moves, largest_first);
     excerpt.total = moves->len;
-    for (guint i = 0; i < MIN(moves->len, MOST_PREDICTIONS); i++)
+    for (guint i = 0; i < MIN(moves->len, most); i++)
         add_move(excerpt.table, &g_array_index(moves, Move, i));
     return excerpt;
+}
+
+Excerpt movements_predictions(const Constants *before, const Constants *after)
+{
+    return list_moves(before, after, MOST_PREDICTIONS);
+}
+
+cJSON *movements_to_json(const Evidence *evidence, const Constants *before, const Constants *after)
+{
+    static const struct {
+        const char *key;
+        bool (*takes)(const Row *row);
+    } lists[] = {{"new_rows", is_new}, {"held_back", is_held_back}, {"removed_rows", is_removed}};
+    cJSON *json = cJSON_CreateObject();
+    json_add_text(json, "old_version", before ? before->version : NULL);
+    json_add_text(json, "old_digest", before ? before->digest : NULL);
+    json_add_text(json, "new_version", after->version);
+    json_add_text(json, "new_digest", after->digest);
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
+        g_autoptr(GPtrArray) rows = rows_that(lists[i].takes, evidence);
+        g_autoptr(Table) table = movements_row_table(rows, before);
+        cJSON_AddItemToObject(json, lists[i].key, table_to_json(table));
+    }
+    g_auto(Excerpt) moves = list_moves(before ? before : after, after, G_MAXUINT);
+    cJSON_AddItemToObject(json, "predictions", table_to_json(moves.table));
+    return json;
 }

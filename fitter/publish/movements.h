@@ -16,7 +16,7 @@ typedef struct {
 void excerpt_clear(Excerpt *excerpt);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Excerpt, excerpt_clear)
 
-/* The rows of after as given ones, merged with those of before (which may be NULL) as kept ones. */
+/* The rows of after as given ones, then those that only before (which may be NULL) has. */
 Evidence *movements_evidence(const Constants *before, const Constants *after, GError **error);
 
 /* Each row that is given and not kept, against what before (which may be NULL) predicted for it. */
@@ -28,5 +28,8 @@ Excerpt movements_removed_rows(const Evidence *evidence);
 /* Of the usual models on the usual devices, and on those that either version fitted by itself. */
 Excerpt movements_predictions(const Constants *before, const Constants *after);
 
-/* Of any rows, with what the constants (which may be NULL) predict for each. */
+/* All of the above, in full. before may be NULL. */
+cJSON *movements_to_json(const Evidence *evidence, const Constants *before, const Constants *after);
+
+/* Of any rows, with their machines and what the constants (which may be NULL) predict for each. */
 Table *movements_row_table(const GPtrArray *rows, const Constants *constants);

@@ -5,6 +5,7 @@
 #include "harness/base/file.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
 #include <unistd.h>
@@ -30,16 +31,24 @@ char *store_evidence_path(const char *folder, const char *version)
     return g_build_filename(folder, "evidence", name, NULL);
 }
 
+char *store_base_path(const char *folder, const char *name)
+{
+    g_autofree char *file = g_path_get_basename(name);
+    return g_build_filename(folder, "evidence", file, NULL);
+}
+
 char **store_versions(const char *folder, GError **error)
 {
     g_autoptr(GError) cause = NULL;
     g_autoptr(GDir) entries = g_dir_open(folder, 0, &cause);
     if (!entries && cause->code != G_FILE_ERROR_NOENT &&
         (cause->code != G_FILE_ERROR_NOTDIR || g_file_test(folder, G_FILE_TEST_EXISTS))) {
-        g_set_error(error, TOKCAL_ERROR, ERROR_IO,
-                    "%s. Make it a folder that you may read, or move it aside; --constants %s "
-                    "predicts without it",
-                    cause->message, builtin_newest());
+        g_set_error(
+            error, TOKCAL_ERROR, ERROR_IO,
+            "%s. Make it a folder that you may read, or move it aside; --constants " STORE_BUILT_IN
+            "%s "
+            "predicts without it",
+            cause->message, builtin_newest());
         return NULL;
     }
     GPtrArray *versions = g_ptr_array_new();
@@ -60,27 +69,70 @@ static const char *last_of(char **versions)
     return versions && *versions ? versions[g_strv_length(versions) - 1] : NULL;
 }
 
+static char *quote(const char *word)
+{
+    bool is_plain = *word != '~';
+    for (const char *at = word; *at; at++)
+        is_plain &= g_ascii_isalnum(*at) || strchr("/._-+:~", *at);
+    return is_plain ? g_strdup(word) : g_shell_quote(word);
+}
+
+char *store_command_line(const char *action, const char *name, const char *folder)
+{
+    g_autofree char *usual = store_folder();
+    g_autofree char *what = quote(name);
+    g_autofree char *where = quote(folder);
+    bool is_usual = g_str_equal(folder, usual);
+    return g_strdup_printf("tokcal store %s %s%s%s", action, what, is_usual ? "" : " --folder ",
+                           is_usual ? "" : where);
+}
+
+char *store_use_line(const char *folder, const char *version, bool of_earlier)
+{
+    g_auto(GStrv) versions = store_versions(folder, NULL);
+    const char *own = of_earlier ? NULL : version;
+    for (char **other = versions;
+         of_earlier && other && *other && version_compare(*other, version) < 0; other++)
+        own = *other;
+    const char *name = own ? own : builtin_newest();
+    const char *which = own ? STORE_OWN : STORE_BUILT_IN;
+    g_autofree char *choice =
+        g_strconcat(store_name_clashes(name, folder) ? which : "", name, NULL);
+    return store_command_line("use", choice, folder);
+}
+
 void store_advise(const char *folder, const char *version, bool evidence_is_damaged, GError **error)
 {
     if (!error || !*error)
         return;
-    g_auto(GStrv) versions = store_versions(folder, NULL);
     g_autofree char *evidence = store_evidence_path(folder, version);
-    g_autofree char *usual = store_folder();
-    g_autofree char *option =
-        g_str_equal(folder, usual) ? g_strdup("") : g_strconcat(" --folder ", folder, NULL);
-    const char *earlier = builtin_newest();
-    for (char **other = versions; other && *other && version_compare(*other, version) < 0; other++)
-        earlier = *other;
+    bool has_rows = !evidence_is_damaged && g_file_test(evidence, G_FILE_TEST_EXISTS);
+    g_autofree char *command = store_use_line(folder, version, !has_rows);
     g_autofree char *cause = (*error)->message;
-    if (!evidence_is_damaged && g_file_test(evidence, G_FILE_TEST_EXISTS))
-        (*error)->message =
-            g_strdup_printf("%s. \"tokcal store use %s%s\" makes it anew from its evidence", cause,
-                            version, option);
-    else
-        (*error)->message = g_strdup_printf(
-            "%s. \"tokcal store use %s%s\" goes back to the version before it%s", cause, earlier,
-            option, evidence_is_damaged ? ", and tokcal fit takes the rows that are left" : "");
+    (*error)->message = g_strdup_printf(
+        "%s. \"%s\" %s%s", cause, command,
+        has_rows ? "makes it anew from its evidence" : "goes back to the version before it",
+        evidence_is_damaged ? ", and tokcal fit takes the rows that are left" : "");
+}
+
+cJSON *store_read_head(const char *folder, const char *version)
+{
+    static const char ending[] = "\n}\n";
+    char head[1024] = "";
+    char tail[sizeof ending] = "";
+    g_autofree char *path = store_path(folder, version);
+    FILE *file = fopen(path, "rbe");
+    if (!file)
+        return NULL;
+    bool is_read = fread(head, sizeof head - 1, 1, file) &&
+                   !fseek(file, -(long)strlen(ending), SEEK_END) &&
+                   fread(tail, strlen(ending), 1, file);
+    fclose(file);
+    char *end = strstr(head, ",\n\t\"classic\"");
+    if (!is_read || !end || !g_str_equal(tail, ending))
+        return NULL;
+    memcpy(end, "}", sizeof "}");
+    return json_parse(head, path, 1, NULL);
 }
 
 static Constants *read_stored(const char *folder, const char *version, GError **error)
@@ -92,32 +144,78 @@ static Constants *read_stored(const char *folder, const char *version, GError **
     return constants;
 }
 
-static Constants *read_version(const char *version, const char *const *folders, GError **error)
+/* The folder that holds the version: this one (which may be NULL), the user's store, or none. */
+static char *folder_of(const char *version, const char *folder)
 {
-    g_autoptr(GStrvBuilder) others = g_strv_builder_new();
-    for (; *folders; folders++) {
-        g_autofree char *path = store_path(*folders, version);
+    g_autofree char *store = store_folder();
+    const char *folders[] = {folder ? folder : store, store};
+    for (size_t i = 0; i < G_N_ELEMENTS(folders); i++) {
+        g_autofree char *path = store_path(folders[i], version);
         if (g_file_test(path, G_FILE_TEST_EXISTS))
-            return read_stored(*folders, version, error);
-        g_auto(GStrv) versions = store_versions(*folders, NULL);
-        if (versions)
-            g_strv_builder_addv(others, (const char **)versions);
+            return g_strdup(folders[i]);
     }
-    if (builtin_has(version))
+    return NULL;
+}
+
+static bool is_name(const char *choice)
+{
+    return choice && version_is_valid(choice) && !g_file_test(choice, G_FILE_TEST_IS_REGULAR);
+}
+
+bool store_name_clashes(const char *choice, const char *folder)
+{
+    g_autofree char *holder =
+        is_name(choice) && builtin_has(choice) ? folder_of(choice, folder) : NULL;
+    if (!holder)
+        return false;
+    g_autofree char *path = store_path(holder, choice);
+    g_autoptr(Constants) own = constants_read(path, NULL);
+    g_autoptr(Constants) built_in = builtin_constants(choice, NULL);
+    return !own || !g_str_equal(own->digest, built_in->digest);
+}
+
+static Constants *read_version(const char *version, const char *folder, bool may_be_own,
+                               bool may_be_built_in, GError **error)
+{
+    g_autofree char *holder =
+        may_be_own && version_is_valid(version) ? folder_of(version, folder) : NULL;
+    if (holder)
+        return read_stored(holder, version, error);
+    if (may_be_built_in && builtin_has(version))
         return builtin_constants(version, error);
+    g_autofree char *store = store_folder();
+    g_auto(GStrv) own = may_be_own ? store_versions(folder ? folder : store, NULL) : NULL;
     g_auto(GStrv) built_in = builtin_versions();
-    g_strv_builder_addv(others, (const char **)built_in);
+    g_autoptr(GStrvBuilder) others = g_strv_builder_new();
+    if (own)
+        g_strv_builder_addv(others, (const char **)own);
+    if (may_be_built_in)
+        g_strv_builder_addv(others, (const char **)built_in);
     g_auto(GStrv) names = g_strv_builder_end(others);
     error_set_unknown(error, "version of the constants", version, (const char *const *)names);
     return NULL;
 }
 
+Constants *store_read_parent(const Constants *version, const char *folder, GError **error)
+{
+    const char *name = version->parent;
+    g_autoptr(Constants) built_in = builtin_has(name) ? builtin_constants(name, NULL) : NULL;
+    if (built_in && (!version->folder || text_is(version->parent_digest, built_in->digest)))
+        return g_steal_pointer(&built_in);
+    /* A parent that was pruned must not be stood in for by a built-in version of its name. */
+    return read_version(name, version->folder ? version->folder : folder, true,
+                        !version->parent_digest, error);
+}
+
 Constants *store_read(const char *choice, const char *folder, GError **error)
 {
     g_autofree char *store = store_folder();
-    if (choice && version_is_valid(choice) && !g_file_test(choice, G_FILE_TEST_IS_REGULAR))
-        return read_version(
-            choice, (const char *[]){folder ? folder : store, folder ? store : NULL, NULL}, error);
+    if (text_starts(choice, STORE_OWN))
+        return read_version(choice + strlen(STORE_OWN), folder, true, false, error);
+    if (text_starts(choice, STORE_BUILT_IN))
+        return read_version(choice + strlen(STORE_BUILT_IN), folder, false, true, error);
+    if (is_name(choice))
+        return read_version(choice, folder, true, true, error);
     if (choice && !g_file_test(choice, G_FILE_TEST_IS_DIR))
         return constants_read(choice, error);
     if (choice || !folder)

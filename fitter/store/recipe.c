@@ -21,16 +21,21 @@ void recipe_clear(Recipe *recipe)
     g_clear_pointer(&recipe->replaced, g_ptr_array_unref);
 }
 
-cJSON *recipe_heading(const Constants *version, GError **error)
+cJSON *recipe_stored_heading(const char *folder, const char *version, GError **error)
 {
-    g_autofree char *path =
-        version->folder ? store_evidence_path(version->folder, version->version) : NULL;
+    g_autofree char *path = folder ? store_evidence_path(folder, version) : NULL;
     if (!path || !g_file_test(path, G_FILE_TEST_EXISTS))
         return NULL;
     g_autoptr(TextReader) text = text_open(path, error);
-    g_autoptr(cJSON) heading = text ? evidence_file_heading(text, error) : NULL;
+    cJSON *heading = text ? evidence_file_heading(text, error) : NULL;
     if (!heading)
-        store_advise(version->folder, version->version, true, error);
+        store_advise(folder, version, true, error);
+    return heading;
+}
+
+cJSON *recipe_heading(const Constants *version, GError **error)
+{
+    g_autoptr(cJSON) heading = recipe_stored_heading(version->folder, version->version, error);
     /* Another file may have been copied over the one that the evidence is for. */
     return text_is(json_text(heading, "digest"),
                    version->stated_digest ? version->stated_digest : "")
@@ -44,12 +49,6 @@ bool recipe_exists(const Constants *version)
     return heading;
 }
 
-static char *base_path(const char *folder, const char *name)
-{
-    g_autofree char *file = g_path_get_basename(name);
-    return g_build_filename(folder, "evidence", file, NULL);
-}
-
 static bool take_heading(Recipe *recipe, const cJSON *heading, const char *folder, GError **error)
 {
     const char *built_in = json_text(heading, "built_in");
@@ -60,8 +59,9 @@ static bool take_heading(Recipe *recipe, const cJSON *heading, const char *folde
     cJSON_ArrayForEach (backend, json_get(heading, "replaced"))
         if (cJSON_IsString(backend))
             g_ptr_array_add(recipe->replaced, (char *)g_intern_string(backend->valuestring));
-    g_autofree char *path =
-        json_text(heading, "base_file") ? base_path(folder, json_text(heading, "base_file")) : NULL;
+    g_autofree char *path = json_text(heading, "base_file")
+                                ? store_base_path(folder, json_text(heading, "base_file"))
+                                : NULL;
     return !path || (recipe->file = constants_read(path, error));
 }
 
@@ -84,6 +84,13 @@ static bool is_built_in(const Constants *version)
         return !version->folder;
     g_autoptr(Constants) built_in = builtin_constants(version->version, NULL);
     return g_str_equal(built_in->digest, version->digest);
+}
+
+bool recipe_is_lost(const Constants *version)
+{
+    /* Only the first release, which kept no evidence, wrote neither of these. */
+    return version->folder && (version->parent_digest || version->held_rows->len) &&
+           !recipe_exists(version) && !is_built_in(version);
 }
 
 bool recipe_of(Recipe *recipe, Evidence *evidence, const Constants *version, bool is_chosen,
@@ -111,17 +118,12 @@ static bool is_behind(const char *built_in)
            version_compare(built_in, builtin_newest()) < 0;
 }
 
-bool recipe_is_outdated(const Constants *version, GError **error)
+bool recipe_is_outdated(const Constants *version)
 {
-    g_autoptr(GError) cause = NULL;
-    g_autoptr(cJSON) heading = recipe_heading(version, &cause);
-    if (cause) {
-        g_propagate_error(error, g_steal_pointer(&cause));
-        return false;
-    }
+    g_autoptr(cJSON) heading = recipe_heading(version, NULL);
     if (heading)
         return json_is_true(heading, "follows") && is_behind(json_text(heading, "built_in"));
-    return version->folder && is_behind(overlay_ancestor(version));
+    return version->folder && is_behind(overlay_ancestor(version)) && !recipe_is_lost(version);
 }
 
 bool recipe_write(const Recipe *recipe, const Evidence *evidence, const Constants *version,
@@ -131,7 +133,7 @@ bool recipe_write(const Recipe *recipe, const Evidence *evidence, const Constant
     g_autofree char *parent = g_path_get_dirname(path);
     g_autofree char *name =
         recipe->file ? g_strdup_printf("base-%.12s.json", recipe->file->digest) : NULL;
-    g_autofree char *base = name ? base_path(folder, name) : NULL;
+    g_autofree char *base = name ? store_base_path(folder, name) : NULL;
     if (!file_make_folder(parent, error) || (base && !constants_write(recipe->file, base, error)))
         return false;
     g_autoptr(cJSON) heading = cJSON_CreateObject();

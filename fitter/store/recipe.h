@@ -21,7 +21,11 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Recipe, recipe_clear)
 /* The first line of the evidence beside a stored version; NULL if it has none, or with error set.
  */
 cJSON *recipe_heading(const Constants *version, GError **error);
+/* The same, whichever constants it was written for. */
+cJSON *recipe_stored_heading(const char *folder, const char *version, GError **error);
 bool recipe_exists(const Constants *version);
+/* Whether a stored version was written with evidence that is now gone, or has no first line. */
+bool recipe_is_lost(const Constants *version);
 /* The recipe and the rows of a version that has an evidence file. recipe may be NULL. */
 bool recipe_read(Recipe *recipe, Evidence *evidence, bool as_given, const char *folder,
                  const char *version, GError **error);
@@ -33,8 +37,9 @@ bool recipe_of(Recipe *recipe, Evidence *evidence, const Constants *version, boo
 bool recipe_write(const Recipe *recipe, const Evidence *evidence, const Constants *version,
                   const char *folder, GError **error);
 
-/* Whether a stored version rests on built-in constants that newer ones should replace. */
-bool recipe_is_outdated(const Constants *version, GError **error);
+/* Whether a stored version rests on built-in constants that newer ones should replace. One whose
+ * evidence is lost stays as it is, so that the file can be put back. */
+bool recipe_is_outdated(const Constants *version);
 
 /* As refit, after moving the recipe onto the newest built-in constants if it follows them. */
 Constants *recipe_fit(Recipe *recipe, Evidence *evidence, FitOutcome *outcome, GError **error);

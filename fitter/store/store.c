@@ -4,6 +4,8 @@
 #include "fitter/store/overlay.h"
 #include "harness/base/file.h"
 
+#include <string.h>
+
 void revision_clear(Revision *revision)
 {
     g_clear_pointer(&revision->folder, g_free);
@@ -40,11 +42,17 @@ bool revision_open_earlier(Revision *revision, const char *folder, const char *v
 {
     if (!begin(revision, folder, true, error))
         return false;
+    if (store_name_clashes(version, revision->folder))
+        return fail(error, ERROR_USAGE,
+                    "%s is the name of a stored version and of a built-in one; say " STORE_OWN
+                    "%s or " STORE_BUILT_IN "%s",
+                    version, version, version);
     revision->parent = store_read(NULL, revision->folder, NULL);
     g_autoptr(GError) cause = NULL;
     g_autoptr(Constants) earlier = store_read(version, revision->folder, &cause);
     if (earlier)
         return recipe_of(&revision->recipe, revision->evidence, earlier, !earlier->folder, error);
+    version += text_starts(version, STORE_OWN) ? strlen(STORE_OWN) : 0;
     g_autofree char *path = store_evidence_path(revision->folder, version);
     if (version_is_valid(version) && g_file_test(path, G_FILE_TEST_EXISTS))
         return recipe_read(&revision->recipe, revision->evidence, false, revision->folder, version,
@@ -114,15 +122,15 @@ Constants *revision_commit(Revision *revision, const Constants *fitted, GError *
                : NULL;
 }
 
-static Constants *move_onto_newest(const char *folder, GError **error)
+static Constants *move_onto_newest(const char *folder)
 {
     g_auto(Revision) revision = {0};
     bool writes = revision_open(&revision, folder, NULL, true, NULL);
     if (!writes)
         revision_clear(&revision);
-    if (!writes && !revision_open(&revision, folder, NULL, false, error))
+    if (!writes && !revision_open(&revision, folder, NULL, false, NULL))
         return NULL;
-    g_autoptr(Constants) moved = revision_fit(&revision, NULL, error);
+    g_autoptr(Constants) moved = revision_fit(&revision, NULL, NULL);
     Constants *stored = moved && writes ? revision_commit(&revision, moved, NULL) : NULL;
     return stored ? stored : g_steal_pointer(&moved);
 }
@@ -130,13 +138,36 @@ static Constants *move_onto_newest(const char *folder, GError **error)
 Constants *store_load(const char *choice, const char *folder, GError **error)
 {
     g_autoptr(Constants) constants = store_read(choice, folder, error);
-    g_autoptr(GError) cause = NULL;
-    if (constants && !choice && recipe_is_outdated(constants, &cause))
-        return move_onto_newest(folder, error);
-    if (!cause)
-        return g_steal_pointer(&constants);
-    g_propagate_error(error, g_steal_pointer(&cause));
-    return NULL;
+    Constants *moved =
+        constants && !choice && recipe_is_outdated(constants) ? move_onto_newest(folder) : NULL;
+    return moved ? moved : g_steal_pointer(&constants);
+}
+
+bool store_check_moved(const Constants *version, GError **error)
+{
+    g_auto(Revision) revision = {0};
+    return !recipe_is_outdated(version) ||
+           revision_open(&revision, version->folder, NULL, false, error);
+}
+
+char *store_evidence_loss(const Constants *version)
+{
+    if (!recipe_is_lost(version))
+        return NULL;
+    g_autoptr(GError) damage = NULL;
+    cJSON_Delete(recipe_heading(version, &damage));
+    if (damage)
+        return g_strdup(damage->message);
+    g_autofree char *path = store_evidence_path(version->folder, version->version);
+    g_autofree char *back = store_use_line(version->folder, version->version, true);
+    g_autofree char *on = store_use_line(version->folder, version->version, false);
+    return g_strdup_printf(
+        "%s: the evidence of %s is %s. The version keeps its figures, but its rows cannot be "
+        "listed, forgotten or refitted. Put the file back; or \"%s\" goes back to the version "
+        "before it, and \"%s\" goes on without the rows",
+        path, version->version,
+        g_file_test(path, G_FILE_TEST_EXISTS) ? "lost, as this file is another's" : "missing", back,
+        on);
 }
 
 bool store_save(const Constants *constants, const char *folder, GError **error)

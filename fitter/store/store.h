@@ -7,8 +7,13 @@
 #include "fitter/store/recipe.h"
 
 /* As store_read. With no choice, a version that rests on older built-in constants is first moved
- * onto the newest; if the folder cannot be written to, it is moved each time. */
+ * onto the newest; if the folder cannot be written to, it is moved each time. It stays as it is if
+ * its evidence is damaged. */
 Constants *store_load(const char *choice, const char *folder, GError **error);
+/* Of the newest version as store_load gave it: fails with the damage that kept it from moving. */
+bool store_check_moved(const Constants *version, GError **error);
+/* What to tell the user if a stored version has lost its evidence; else NULL. Free with g_free. */
+char *store_evidence_loss(const Constants *version);
 
 /* Copies a version into a folder, with its evidence if it has any. */
 bool store_save(const Constants *constants, const char *folder, GError **error);

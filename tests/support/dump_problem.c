@@ -56,7 +56,7 @@ int main(int argc, char **argv)
     g_autoptr(GArray) skipped = g_array_new(FALSE, FALSE, sizeof(Skipped));
     catalogues_load(&catalogues, NULL, NULL, &error);
     for (int i = 1; i < argc && !error; i++)
-        intake_read(&(Intake){evidence, skipped, .note = on_note}, argv[i],
+        intake_read(&(Intake){evidence, skipped, .note = on_note}, argv[i], NULL,
                     (Sink){&catalogues, .bandwidth_gbs = NAN}, &error);
     if (error) {
         fprintf(stderr, "%s\n", error->message);

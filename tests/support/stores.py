@@ -24,6 +24,20 @@ def question(device="rtx-3090", model="llama-3.1-8b", **changes):
     return where | {"size_bytes": int(size), "params": int(params)} | test | changes
 
 
+def copy(name, to, old="", new=""):
+    """Writes one of the logs there, with a text in it replaced."""
+    to.parent.mkdir(parents=True, exist_ok=True)
+    to.write_text((REFIT / name).read_text().replace(old, new))
+    return to
+
+
+def run_folder(path, tps, **changes):
+    record = {"schema": 1, "track": "gen-512", "status": "ok", "gen_tps": tps} | question()
+    path.mkdir(parents=True)
+    (path / "runs.jsonl").write_text(json.dumps(record | changes) + "\n")
+    return path
+
+
 class Store:
     def __init__(self, tokcal, home):
         self.tokcal, self.home = tokcal, home
@@ -61,6 +75,16 @@ class Store:
 
     def table(self, *args):
         return json.loads(self.tokcal("store", *args, "--json").stdout)
+
+    def evidence_file(self):
+        files = self.folder.glob("evidence/*.csv")
+        return max(files, key=lambda path: (path.stem[:10], int(path.stem[11:])))
+
+    def evidence(self):
+        return read_csv(self.evidence_file().read_text().split("\n", 1)[1])
+
+    def machines(self):
+        return {(row["input"], row["machine"]) for row in self.evidence()}
 
     def files(self):
         return {path: path.read_bytes() for path in self.folder.rglob("*") if path.is_file()}
