@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 TABLES = ["measurements.csv", "more/first-fifth.csv", "more/single.csv", "more/setups.csv"]
+TABLES += ["third/single.csv", "third/setups.csv"]
 # Several sources of one person's.
 CONTRIBUTORS = {r"^kyuz0-.*": "kyuz0", r"^(lhl-strix|augmxnt)$": "llm-tracker"}
 # Rows with no build would count as today's. These sources' dates are model-labelled estimates.
@@ -38,7 +39,7 @@ def estimate_builds(rows: pd.DataFrame) -> pd.Series:
     both = pd.DataFrame({"day": days, "build": builds}).dropna()
     curve = both.groupby(both.day // 45).median()
     estimates = pd.Series(np.interp(days, curve.day, curve.build.cummax()), rows.index).round()
-    return builds.fillna(estimates).where(~rows.engine.isin(["mlx", "ollama", "vllm"]))
+    return builds.fillna(estimates).where(~rows.engine.isin(["mlx", "ollama", "vllm", "sglang"]))
 
 
 def load(data: Path) -> pd.DataFrame:

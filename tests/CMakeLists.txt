@@ -12,9 +12,6 @@ endforeach()
 add_executable(fake_clock support/fake_clock.c support/mock_clock.c)
 target_link_libraries(fake_clock PRIVATE tokcal_core)
 
-add_executable(dump_problem support/dump_problem.c)
-target_link_libraries(dump_problem PRIVATE tokcal_core)
-
 # These stand in for NVIDIA's library, and for an old one that lacks a function.
 foreach(name nvidia-ml nvidia-ml-old)
   add_library(${name} MODULE unit/fake_nvml.c)

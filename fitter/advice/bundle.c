@@ -88,6 +88,7 @@ static void *move_table(Stream *stream, const Field *fields, const void *items, 
 static void move_form(Stream *stream, Form *form)
 {
     move_number(stream, &form->number);
+    form->unnamed_terms = move_integer(stream, form->unnamed_terms, sizeof form->unnamed_terms);
     move_fields(stream, scale_fields, &form->scales);
     form->types =
         move_table(stream, type_cost_fields, form->types, &form->n_types, sizeof(TypeCost));
@@ -95,26 +96,53 @@ static void move_form(Stream *stream, Form *form)
                                    &form->n_generations, sizeof(Generation));
     form->architectures = move_table(stream, architecture_fields, form->architectures,
                                      &form->n_architectures, sizeof(Architecture));
+    form->components = move_table(stream, component_fields, form->components, &form->n_components,
+                                  sizeof(Component));
     form->priors = move_count(stream, form->priors, &form->n_priors, sizeof(Prior));
     for (size_t i = 0; i < form->n_priors; i++) {
-        move_text(stream, &form->priors[i].name);
-        move_number(stream, &form->priors[i].generation);
-        move_number(stream, &form->priors[i].prefill);
-        prior_parse(&form->priors[i]);
+        Prior *prior = &form->priors[i];
+        move_text(stream, &prior->name);
+        for (Test test = 0; test < TESTS; test++) {
+            prior->component[test] =
+                (int16_t)move_integer(stream, (uint16_t)prior->component[test], 2);
+            move_number(stream, &prior->sd[test]);
+        }
+        prior_parse(prior);
     }
+}
+
+static void move_effect(Stream *stream, Effect *effect, size_t n_settled)
+{
+    move_number(stream, &effect->value);
+    move_number(stream, &effect->free_sd);
+    size_t count = effect->settled ? n_settled : 0;
+    float *settled = move_count(stream, effect->settled, &count, sizeof *settled);
+    for (size_t i = 0; i < count; i++) {
+        double value = settled[i];
+        move_number(stream, &value);
+        settled[i] = (float)value;
+    }
+    effect->settled = settled;
 }
 
 static void move_group(Stream *stream, Group *group)
 {
-    move_fields(stream, group_fields, group);
+    /* The page fits nothing. */
+    Group moved = *group;
+    moved.precision = NULL;
+    move_fields(stream, group_fields, &moved);
+    if (!stream->write)
+        *group = moved;
     move_fields(stream, device_fields, &group->device);
     for (int kind = 0; kind < LEFT_OUT_KINDS; kind++)
         move_fields(stream, score_fields, &group->held_out[kind]);
+    group->components = move_table(stream, fitted_component_fields, group->components,
+                                   &group->n_components, sizeof(FittedComponent));
+    group->n_settled = (size_t)move_integer(stream, group->n_settled, 1);
     group->effects = move_count(stream, group->effects, &group->n_effects, sizeof(NamedEffect));
     for (size_t i = 0; i < group->n_effects; i++) {
         move_text(stream, &group->effects[i].name);
-        move_number(stream, &group->effects[i].effect.value);
-        move_number(stream, &group->effects[i].effect.sd);
+        move_effect(stream, &group->effects[i].effect, group->n_settled);
     }
 }
 
@@ -189,6 +217,7 @@ static void move_bundle(Stream *stream, Bundle *bundle)
     for (size_t i = 0; i < bundle->n_devices; i++) {
         move_fields(stream, device_fields, &bundle->devices[i].device);
         move_text(stream, &bundle->devices[i].backend);
+        move_text(stream, &bundle->devices[i].machine);
     }
 }
 

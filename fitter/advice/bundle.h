@@ -32,7 +32,7 @@ typedef struct {
 
 typedef struct {
     Device device;
-    const char *backend; /* only of one that the constants know and no catalogue does */
+    const char *backend, *machine; /* only of one that the constants know and no catalogue does */
 } BundledDevice;
 
 typedef struct {

@@ -1,5 +1,7 @@
 #include "fitter/advice/placing.h"
 
+#include "fitter/formula/retired.h"
+
 #include "harness/scenario/buffers.h"
 
 static double cards_of(const Scenario *scenario)
@@ -48,7 +50,7 @@ Settings placing_choose(const Scenario *scenario, const MemoryRules *rules, Form
 
 bool placing_is_modelled(const Coefficients *coefficients, Formula formula)
 {
-    return formula == FORMULA_STRUCTURAL && form_offloads(coefficients_form(coefficients, NULL));
+    return formula == FORMULA_STRUCTURAL && form_has_setups(coefficients_form(coefficients, NULL));
 }
 
 double placing_longest_context(const Scenario *scenario, const MemoryRules *rules, Formula formula)

@@ -115,6 +115,7 @@ void rig_apply(const Rig *rig, Scenario *scenario, const Coefficients *coefficie
 {
     scenario->device = rig->device;
     scenario->backend = rig->backend;
+    scenario->machine = rig->machine;
     scenario->host = rig->host;
     if (rig->n_gpus > 1 && !known(scenario->settings.n_gpus))
         scenario->settings.n_gpus = rig->n_gpus;

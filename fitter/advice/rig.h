@@ -15,6 +15,7 @@ typedef struct {
 typedef struct {
     Device device;
     const char *backend; /* NULL takes the device's usual one */
+    const char *machine; /* NULL is a typical one */
     double n_gpus;
     Device host;              /* with unknown memory, nothing is offloaded */
     bool has_other_bandwidth; /* than the device is listed with */

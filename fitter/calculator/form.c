@@ -94,6 +94,7 @@ bool form_rig(const Bundle *bundle, const Query *query, Rig *rig, Reason *failur
     if (known(index)) {
         const BundledDevice *listed = &bundle->devices[(size_t)index];
         rig->device = listed->device;
+        rig->machine = listed->machine;
         rig->backend = rig->backend ? rig->backend : listed->backend;
     }
     return rig_settle(rig, &figures, failure) &&

@@ -9,7 +9,9 @@
 #include "fitter/evidence/inputs.h"
 #include "fitter/formula/speed.h"
 #include "fitter/import/names.h"
+#include "fitter/predict/this_machine.h"
 #include "harness/base/csv.h"
+#include "harness/base/file.h"
 
 #define AT(member) offsetof(FitOptions, member)
 
@@ -30,8 +32,16 @@ static const Field option_fields[] = {
                "classic gives the rows to that formula alone (default: both)",
                .choices = formula_names),
     NUMBER_FIELD("min_devices", AT(min_devices),
-                 "Devices needed to change what a backend's other devices get (default: 3)",
+                 "Devices needed to change a backend's row of the classic formula (default: 3)",
                  .unit = UNIT_COUNT, .min = 1, .max = 1e6),
+    TEXT_FIELD("form", AT(form),
+               "Fit the inputs alone with this form, and compare it with the built-in one; only "
+               "--out stores the result",
+               .placeholder = "FILE"),
+    TEXT_FIELD("release", AT(release),
+               "Write constants to build in: fitted to the inputs alone, with no machines and no "
+               "evidence",
+               .placeholder = "VERSION"),
     LOG_OPTIONS(FitOptions),
     LOG_FACT_OPTIONS(AT(facts)),
     FLAG_FIELD("json", AT(json), "Print the constants, and the report on standard error"),
@@ -89,9 +99,14 @@ static bool read_inputs(const FitOptions *options, const char *const *paths, Evi
     g_auto(Catalogues) catalogues = {0};
     if (!catalogues_load(&catalogues, options->devices, options->models, error))
         return false;
+    bool is_this = text_is(options->machine, TARGET_THIS_MACHINE);
+    g_autofree char *machine =
+        is_this ? this_machine_name(catalogues.devices, error) : g_strdup(options->machine);
+    if (is_this && !machine)
+        return false;
     Inputs inputs = {{evidence, report->skipped, options->insist == FLAG_YES,
                       text_is(options->formula, formula_names[FORMULA_CLASSIC]), on_note,
-                      .machine = options->machine},
+                      .machine = machine},
                      {&catalogues, options->device, options->bandwidth, .facts = options->facts},
                      report->unread};
     log_notes_check_device(&inputs.sink);
@@ -126,6 +141,61 @@ static bool replace_backend(Revision *revision, const char *label, GError **erro
     return true;
 }
 
+/* The built-in version before the release gives the thresholds, and the classic rows that the
+ * inputs cannot. */
+static const char *version_before(const char *release)
+{
+    g_auto(GStrv) versions = builtin_versions();
+    const char *before = "none";
+    for (char **version = versions; *version && version_compare(*version, release) < 0; version++) {
+        g_autofree char *name = g_strconcat(STORE_BUILT_IN, *version, NULL);
+        before = g_intern_string(name);
+    }
+    return before;
+}
+
+/* Sets what --form and --release imply. */
+static bool settle_options(FitOptions *options, GError **error)
+{
+    if (options->release && (!version_is_valid(options->release) || !options->out || options->form))
+        return fail(
+            error, ERROR_USAGE,
+            "--release needs a version such as 2027-01-02.100 and --out, and takes no --form");
+    if (options->form && options->base && !text_is(options->base, "none"))
+        return fail(error, ERROR_USAGE,
+                    "--form takes no base, whose effects belong to its own form");
+    if (options->release && !options->base)
+        options->base = version_before(options->release);
+    if (options->form)
+        options->base = "none";
+    if (options->release || (options->form && !options->out))
+        options->dry_run = FLAG_YES;
+    return true;
+}
+
+static bool plan_release(Revision *revision, GError **error)
+{
+    revision->recipe.follows = false;
+    revision->recipe.drops_machines = true;
+    for (guint i = 0; i < revision->evidence->rows->len; i++) {
+        const Row *row = evidence_row(revision->evidence, i);
+        const char *const *replaced = (const char *const *)revision->recipe.replaced->pdata;
+        if (row->is_given && !g_strv_contains(replaced, row_backend(row)) &&
+            !replace_backend(revision, row_backend(row), error))
+            return false;
+    }
+    return true;
+}
+
+static Constants *write_release(Constants *fitted, const FitOptions *options, GError **error)
+{
+    g_autofree char *path = store_path(options->out, options->release);
+    refit_name(fitted, options->release);
+    return file_make_folder(options->out, error) && constants_write(fitted, path, error)
+               ? constants_read(path, error)
+               : NULL;
+}
+
 static bool gather(Revision *revision, const FitOptions *options, const char *const *inputs,
                    const FitReport *report, GError **error)
 {
@@ -143,11 +213,19 @@ static bool gather(Revision *revision, const FitOptions *options, const char *co
     for (guint i = 0; options->replace && i < options->replace->len; i++)
         if (!replace_backend(revision, options->replace->pdata[i], error))
             return false;
-    return true;
+    Recipe *recipe = &revision->recipe;
+    recipe->compares_forms = options->form;
+    if (options->form && !(recipe->forms = forms_read(options->form, recipe->strings, error)))
+        return false;
+    return !options->release || plan_release(revision, error);
 }
 
-Constants *fit_run(const FitOptions *options, const char *const *inputs, GError **error)
+Constants *fit_run(const FitOptions *given, const char *const *inputs, GError **error)
 {
+    FitOptions settled = *given;
+    const FitOptions *options = &settled;
+    if (!settle_options(&settled, error))
+        return NULL;
     g_auto(Revision) revision = {0};
     g_auto(FitOutcome) outcome = {0};
     g_autoptr(GArray) skipped = g_array_new(FALSE, FALSE, sizeof(Skipped));
@@ -161,8 +239,12 @@ Constants *fit_run(const FitOptions *options, const char *const *inputs, GError 
     if (!fitted)
         return NULL;
     bool is_empty = fitted->rows->len + fitted->groups->len == 0;
-    bool writes = revision.lock && !is_empty;
-    g_autoptr(Constants) in_force = writes ? revision_commit(&revision, fitted, error) : NULL;
+    bool releases = options->release && given->dry_run != FLAG_YES;
+    bool writes = (revision.lock || releases) && !is_empty;
+    revision.is_new = releases;
+    g_autoptr(Constants) in_force = !writes    ? NULL
+                                    : releases ? write_release(fitted, options, error)
+                                               : revision_commit(&revision, fitted, error);
     if (writes && !in_force)
         return NULL;
     report.fitted = fitted;

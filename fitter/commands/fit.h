@@ -7,7 +7,7 @@
 #include <stdio.h>
 
 typedef struct {
-    const char *out, *base, *formula, *device, *machine;
+    const char *out, *base, *formula, *device, *machine, *form, *release;
     double min_devices, bandwidth;
     GPtrArray *devices, *models, *replace;
     LogFacts facts;

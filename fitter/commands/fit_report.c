@@ -1,9 +1,9 @@
 #include "fitter/commands/fit_report.h"
 
 #include "fitter/commands/change_report.h"
+#include "fitter/commands/structural_report.h"
 #include "fitter/evidence/inputs.h"
 #include "fitter/publish/calibration.h"
-#include "fitter/publish/validation_table.h"
 #include "fitter/store/store.h"
 #include "harness/base/escape.h"
 #include "harness/base/file.h"
@@ -224,34 +224,13 @@ static void add_notes(const GArray *notes, bool of_devices, GString *out)
         report_line(out, "... and %u more.", count - MOST_NOTES);
 }
 
-static void add_structural(const FitReport *report, GString *out)
-{
-    const Convergence *convergence = &report->outcome->convergence;
-    if (!convergence->solutions)
-        return;
-    g_autoptr(Table) table = validation_table(report->fitted->groups, true, (size_t)2 * MOST_LINES);
-    g_string_append_c(out, '\n');
-    if (table_rows(table)) {
-        report_line(out, "Structural formula: errors on what was left out of the fit, each device "
-                         "counting once");
-        table_write(table, TABLE_TERMINAL, out);
-    }
-    if (convergence->unconverged)
-        report_line(out,
-                    "The solver did not converge in %d of %d fits: its last step still moved the "
-                    "rates by %.1f %%. Look for rows that contradict each other.",
-                    convergence->unconverged, convergence->solutions,
-                    100 * convergence->worst_change);
-    else
-        report_line(out, "The solver converged, in at most %d steps.", convergence->most_steps);
-}
-
 bool fit_report_print(const FitReport *report, GError **error)
 {
     const Revision *revision = report->revision;
     g_autoptr(GString) out = g_string_new(NULL);
     change_report_rows(out, revision->evidence, revision->parent, revision->folder);
     add_replacements(revision, out);
+    structural_report_machines(out, revision->evidence, report->fitted);
     change_report_predictions(out, revision->parent, report->fitted);
     bool saved = add_left_out(report, out, error);
     add_unread(report->unread, out);
@@ -259,7 +238,7 @@ bool fit_report_print(const FitReport *report, GError **error)
         add_constants(report, of_devices, out);
         add_notes(report->outcome->notes, of_devices, out);
     }
-    add_structural(report, out);
+    structural_report_fit(out, &report->outcome->structural, report->fitted);
     if (report->in_force)
         change_report_version(out, revision, report->in_force);
     else

@@ -26,6 +26,9 @@ static const Field option_fields[] = {
     TEXT_FIELD("device", AT(setup.target.device),
                "such as \"RTX 3060\", \"2x 3090\", \"M4 Pro 48GB\", \"DDR5-6000 64GB\" or "
                "\"" TARGET_THIS_MACHINE "\""),
+    TEXT_FIELD("machine", AT(setup.target.machine),
+               "a machine that you have fitted, in place of a typical one of its kind",
+               .placeholder = "NAME"),
     SETUP_USUAL_FIELDS,
     NUMBER_FIELD("min_speed", AT(min_speed), "list only what reaches so many tokens/s", .max = 1e9),
     FLAG_FIELD("explain", AT(explain), "show where the time goes, and on what evidence"),
@@ -99,6 +102,12 @@ static bool predict_one(const Options *options, const Question *question,
         return true;
     }
     print_lines(report_lines(question, advice, options->explain == FLAG_YES));
+    if (table_rows(advice->machines)) {
+        cli_print("%s", "");
+        cli_print(
+            "That is a typical machine of its kind. --machine NAME answers for one of yours:");
+        table_print(advice->machines);
+    }
     if (advice->alternatives) {
         cli_print("%s", "");
         table_print(advice->alternatives);
@@ -149,7 +158,8 @@ static bool predict(const Options *options, Question question, const Catalogues 
     const TargetOptions *device = &options->setup.target;
     bool has_model = model->model || known(model->params) || known(model->active_params) ||
                      known(model->size_gb) || model->projector;
-    bool has_device = device->device || known(device->bandwidth_gbs) || known(device->memory_gb);
+    bool has_device = device->device || device->machine || known(device->bandwidth_gbs) ||
+                      known(device->memory_gb);
     if (!has_model && !has_device)
         return fail(error, ERROR_USAGE, "give --model (or MODEL), --device or both, or --batch");
     g_autoptr(Subject) subject = has_model ? subject_open(model, catalogues->models, error) : NULL;

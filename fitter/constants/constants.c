@@ -149,10 +149,14 @@ void constants_add_held_rows(Constants *constants, const HeldRows *rows)
     items_add(constants->held_rows, held_rows_fields, rows, constants->strings);
 }
 
-void constants_put_group(Constants *constants, const Group *group, const Coefficients *from)
+Group *constants_put_group(Constants *constants, const Group *group, const Form *form)
 {
-    forms_add(constants->forms, coefficients_form(from, group), constants->strings);
-    groups_put(constants->groups, group, constants->strings);
+    double number = form->number;
+    forms_add(constants->forms, form, constants->strings);
+    Group *copy = groups_put(constants->groups, group, constants->strings);
+    /* The files of tokcal 0.1.0 state none. */
+    copy->form = number > 1 ? number : copy->form;
+    return copy;
 }
 
 Coefficients constants_coefficients(const Constants *constants)

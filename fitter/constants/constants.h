@@ -4,7 +4,7 @@
 #include "fitter/constants/forms.h"
 #include "fitter/constants/groups.h"
 
-enum { CONSTANTS_SCHEMA = 1, CONSTANTS_MAX_BYTES = 16 << 20, CONSTANTS_MAX_PLOT_POINTS = 500 };
+enum { CONSTANTS_SCHEMA = 1, CONSTANTS_MAX_BYTES = 128 << 20, CONSTANTS_MAX_PLOT_POINTS = 500 };
 
 typedef struct {
     const char *name; /* "coding" */
@@ -65,8 +65,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Constants, constants_free)
 
 /* Each copies the item with its texts. */
 void constants_add_row(Constants *constants, const ClassicRow *row);
-/* With the form that it names, which is taken from these coefficients. */
-void constants_put_group(Constants *constants, const Group *group, const Coefficients *from);
+/* With its form. Returns the copy, which lasts until the next change. */
+Group *constants_put_group(Constants *constants, const Group *group, const Form *form);
 void constants_add_held_rows(Constants *constants, const HeldRows *rows);
 void constants_add_source(Constants *constants, const Source *source);
 void constants_add_plot_point(Constants *constants, const PlotPoint *point);

@@ -11,6 +11,8 @@ GArray *forms_new(void);
 /* Copies the form, unless one of its number is there. */
 void forms_add(GArray *forms, const Form *form, GStringChunk *strings);
 bool forms_add_json(GArray *forms, const cJSON *json, GStringChunk *strings, GError **error);
+/* A user's own form. Returns an array that holds it alone. */
+GArray *forms_read(const char *path, GStringChunk *strings, GError **error);
 /* Form 1 is for the files of tokcal 0.1.0, which carry none. */
 void forms_add_builtin(GArray *forms, int number, GStringChunk *strings);
 /* The number of the newest built-in form, which a fit from nothing takes. */

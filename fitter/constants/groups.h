@@ -10,11 +10,11 @@ extern const char *const score_keys[LEFT_OUT_KINDS];
 /* Knows nothing, and has no effects. */
 Group group_new(const char *test, const char *backend);
 
-/* An array of Group that owns their effects. */
+/* An array of Group that owns their effects, components and cases. */
 GArray *groups_new(void);
 /* Copies the group with its texts and effects into its sorted place, over any that stood there.
- * Returns whether the place was free. */
-bool groups_put(GArray *groups, const Group *group, GStringChunk *strings);
+ * Returns the copy, which lasts until the next change. */
+Group *groups_put(GArray *groups, const Group *group, GStringChunk *strings);
 
 cJSON *groups_to_json(const GArray *groups, bool with_history);
 bool groups_from_json(GArray *groups, const cJSON *array, GStringChunk *strings, GError **error);

@@ -46,20 +46,28 @@ cJSON *item_to_json(const Field *fields, const void *item, const char *last_null
     return json;
 }
 
-bool pair_from_json(const cJSON *json, double least, double pair[2], GError **error)
+void *items_copy(const void *items, size_t count, size_t size, const Field *fields,
+                 GStringChunk *strings)
 {
-    for (int i = 0; i < 2; i++) {
-        pair[i] = cJSON_GetNumberValue(cJSON_GetArrayItem(json, i));
-        if (!(pair[i] >= (i ? 0 : least) && pair[i] <= LARGEST_EFFECT))
-            return fail(error, ERROR_INPUT, "\"%.100s\": expected two numbers, each within %d",
-                        json->string, LARGEST_EFFECT);
-    }
-    return true;
+    char *copy = g_memdup2(items, count * size);
+    for (size_t i = 0; i < count; i++)
+        fields_keep(fields, copy + i * size, strings);
+    return copy;
 }
 
-void pair_to_json(cJSON *object, const char *key, double first, double second)
+void *items_read(size_t size, size_t *count, const Field *fields, int needed, const cJSON *json,
+                 const char *key, GStringChunk *strings, GError **error)
 {
-    cJSON *pair = cJSON_AddArrayToObject(object, key);
-    cJSON_AddItemToArray(pair, json_new_number(first));
-    cJSON_AddItemToArray(pair, json_new_number(second));
+    GArray *items = g_array_new(TRUE, FALSE, (guint)size); /* so that an empty one is not NULL */
+    bool is_read = items_from_json(items, fields, needed, json, key, strings, error);
+    *count = is_read ? items->len : 0;
+    return g_array_free(items, !is_read);
+}
+
+void items_write(cJSON *json, const char *key, const void *items, size_t count, size_t size,
+                 const Field *fields)
+{
+    cJSON *array = count ? cJSON_AddArrayToObject(json, key) : NULL;
+    for (size_t i = 0; i < count; i++)
+        cJSON_AddItemToArray(array, item_to_json(fields, (const char *)items + i * size, NULL));
 }

@@ -18,6 +18,19 @@ void items_add(GArray *items, const Field *fields, const void *item, GStringChun
  * is added later must not change an older file's digest. last_null may be NULL. */
 cJSON *item_to_json(const Field *fields, const void *item, const char *last_null);
 
-/* Two numbers of at most LARGEST_EFFECT: the first from least, and the second from 0. */
-bool pair_from_json(const cJSON *json, double least, double pair[2], GError **error);
-void pair_to_json(cJSON *object, const char *key, double first, double second);
+/* Copies an array with its texts. Free with g_free. */
+void *items_copy(const void *items, size_t count, size_t size, const Field *fields,
+                 GStringChunk *strings);
+
+/* For an object's array `name` of n_`name` items, which has that key in JSON. An empty one is left
+ * out. Free what was read with g_free, also after an error. */
+#define ITEMS_READ(object, name, fields, needed, json, strings, error)                             \
+    ((object)->name = items_read(sizeof *(object)->name, &(object)->n_##name, fields, needed,      \
+                                 json, #name, strings, error))
+#define ITEMS_WRITE(json, object, name, fields)                                                    \
+    items_write(json, #name, (object)->name, (object)->n_##name, sizeof *(object)->name, fields)
+
+void *items_read(size_t size, size_t *count, const Field *fields, int needed, const cJSON *json,
+                 const char *key, GStringChunk *strings, GError **error);
+void items_write(cJSON *json, const char *key, const void *items, size_t count, size_t size,
+                 const Field *fields);

@@ -11,6 +11,7 @@ typedef struct {
     const char *build_name;  /* "b9222", or "commit 3c585b3 (SSE3 OPENMP)" */
     double all_threads;      /* the most that this machine's processor was measured with */
     double tps;
+    double repeat_sd; /* of its machine's log rates; the structural fit sets it */
     Row **rows;
     guint n_rows;
     const char *unused; /* why the formula does not take it; lasts as long as the evidence */
@@ -22,7 +23,9 @@ typedef struct {
     const Constants *rules;      /* for the thresholds: the base, if there is one */
     const Form *form;            /* for what the base has no pool for */
     const char *const *replaced; /* backends that owe nothing to the base; ends with NULL */
-    size_t min_devices;
+    size_t min_devices;          /* for the classic formula */
+    const Form *rival;           /* to compare the form with, or NULL */
+    bool drops_machines;         /* only their kinds are kept */
 } FitPlan;
 
 /* NULL if the backend owes nothing to it. */

@@ -108,7 +108,7 @@ static void hold_outliers(GArray *residuals)
 
 static void add_residuals(GArray *residuals, const Point *point, guint cell, const FitPlan *plan)
 {
-    Coefficients base = constants_coefficients(plan->base);
+    Coefficients base = constants_coefficients(fit_plan_base(plan, point->scenario.backend));
     const Form *form = selection_form(point, plan);
     Estimate estimate = {.rate = {NAN, NAN, NAN}};
     if (base.n_groups)

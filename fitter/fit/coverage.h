@@ -1,36 +1,32 @@
-/* Which points the structural formula takes, and what its groups say of them. */
+/* Runs of points, and what a group says of those that it was fitted to. */
 #pragma once
 
 #include "fitter/evidence/points.h"
 
-/* For each test. More would slow the fit and teach it nothing, so they are thinned evenly. */
-enum { STRUCTURAL_MAX_POINTS = 8000, STRUCTURAL_MAX_DEVICES = 2000 };
-
-/* Points that stand side by side. */
+/* Points of one test that stand side by side, in their order. */
 typedef struct {
-    const Point *const *items;
+    Point *const *items;
     size_t count;
 } PointRun;
 
-/* Those of one test that the formula takes. It says so in any that are past the limits. */
-GPtrArray *coverage_choose(GArray *points, bool generates);
-
-/* The contributor of a published point; NULL for the user's own. */
-static inline const char *point_publisher(const Point *point)
-{
-    return point->rows[0]->observation.source_url ? point->contributor : NULL;
-}
-
 static inline PointRun point_run(const GPtrArray *points)
 {
-    return (PointRun){(const Point *const *)points->pdata, points->len};
+    return (PointRun){(Point *const *)points->pdata, points->len};
 }
 
-/* Each takes the first device's or backend's points off rest, and is false if none are left. */
-bool point_run_device(PointRun *rest, PointRun *device);
-bool point_run_backend(PointRun *rest, PointRun *backend);
+/* What the points of a run have in common. Each includes those before it. */
+typedef enum { SAME_BACKEND, SAME_DEVICE, SAME_MACHINE, SAME_MODEL, SAME_FILE } Likeness;
+
+/* Takes the first points off rest that are so alike, and is false if none are left. */
+bool point_run_take(PointRun *rest, Likeness likeness, PointRun *run);
+size_t point_run_count(PointRun points, Likeness likeness);
+
+static inline Test point_test(const Point *point)
+{
+    return scenario_generates(&point->scenario) ? TEST_GENERATION : TEST_PREFILL;
+}
 
 /* Adds the points to the group's counts and ranges, which may be unknown so far. */
 void coverage_add(Group *group, PointRun points, const Form *form);
-
-size_t coverage_contributors(PointRun points);
+/* A short name for the points, and for what they join (which may be NULL). */
+const char *coverage_digest(PointRun points, const char *joined, GStringChunk *strings);

@@ -11,18 +11,17 @@ static double rounded(double tps)
     return g_ascii_strtod(g_ascii_formatd(text, sizeof text, "%.4g", tps), NULL);
 }
 
-void plot_points_add_trials(Constants *constants, const GArray *trials, bool own_fit)
+void plot_points_add_trials(Constants *constants, const GArray *trials)
 {
     for (guint i = 0; i < trials->len; i++) {
         const Trial *trial = &g_array_index(trials, Trial, i);
-        double span = exp(trial->sd * trial->span);
         HeldOutPoint point = {trial->point->scenario.workload.test,
                               trial->point->scenario.backend,
-                              flag_of(own_fit),
+                              flag_of(trial->kind == LEFT_OUT_MODELS),
                               rounded(trial->point->tps),
                               rounded(trial->tps),
-                              rounded(trial->tps / span),
-                              rounded(trial->tps * span)};
+                              rounded(trial->low_tps),
+                              rounded(trial->high_tps)};
         if (isfinite(point.high_tps))
             constants_add_held_out(constants, &point);
     }

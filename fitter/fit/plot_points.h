@@ -3,6 +3,6 @@
 
 #include "fitter/fit/validation.h"
 
-void plot_points_add_trials(Constants *constants, const GArray *trials, bool own_fit);
+void plot_points_add_trials(Constants *constants, const GArray *trials);
 /* Adds the base's points, and thins all evenly. */
 void plot_points_finish(Constants *constants, const FitPlan *plan);

@@ -1,329 +1,19 @@
 #include "fitter/fit/problem.h"
 
 #include "fitter/constants/items.h"
-#include "fitter/fit/coverage.h"
-#include "fitter/fit/ridge.h"
-#include "fitter/formula/effects.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_STEPS = 60, HALVINGS = 8, IN_NO_GROUP = PROBLEM_POOL - 1 };
-
-/* A stage has converged when a step moves the fitted times by less than this, in the mean square.
- * Rates repeat to about 3 %. */
-static const double joint_tolerance = 0.005, device_tolerance = 0.0005;
-
-/* How far one point scatters about its effects. */
-static const double generation_noise = 0.03, prefill_noise = 0.045;
-static const double noise_freedom = 4;
-/* A device that is fitted by itself has Student-t priors, so clear evidence moves it any way. */
-static const double prior_freedom = 3;
+enum { HALVINGS = 8 };
 
 typedef struct {
-    Effect effect; /* first, so that a factor leads here */
-    Effect prior;
-    bool is_broad;
-    int column; /* -1 if it is not fitted */
-    int device; /* or PROBLEM_POOL, or IN_NO_GROUP */
-    char name[];
-} Unknown;
-
-typedef struct {
-    Sum *sum;
-    double log_seconds, noise;
-    double residual; /* at the last linearisation */
-} Equation;
-
-struct Problem {
-    ProblemSetup setup;
-    Equation *equations; /* one for each point */
-    GPtrArray *unknowns, *columns;
-    GHashTable *shared, *own; /* from name to Unknown; own is the present device's */
-    int device;
-    const char *contributor; /* of the present point, or NULL */
-    GString *key;
-    Ridge *ridge;
-    double *position; /* of each column, in standard deviations of its prior */
-    int *row_columns; /* room for one equation's entries */
-    double *row_slopes;
-};
-
-static const Group *group_of(const Problem *problem, int device)
-{
-    return device == PROBLEM_POOL ? problem->setup.pool : &problem->setup.devices[device];
-}
-
-static Effect *find_unknown(void *data, const char *name, Level level, double prior_sd)
-{
-    Problem *problem = data;
-    bool is_dropped = level > LEVEL_DEVICE && problem->contributor;
-    bool is_shared = level < LEVEL_DEVICE || (is_dropped && level == LEVEL_CONTRIBUTOR);
-    GHashTable *table = is_shared ? problem->shared : problem->own;
-    if (is_dropped)
-        name = g_string_append(g_string_append_c(g_string_assign(problem->key, name), '='),
-                               problem->contributor)
-                   ->str;
-    Unknown *unknown = g_hash_table_lookup(table, name);
-    if (unknown)
-        return &unknown->effect;
-    int device = is_dropped ? IN_NO_GROUP : is_shared ? PROBLEM_POOL : problem->device;
-    const Effect *given = is_dropped ? NULL : group_effect(group_of(problem, device), name);
-    bool is_fitted = problem->setup.is_joint || level >= LEVEL_DEVICE;
-    Effect prior = given ? *given : (Effect){0, prior_sd};
-    prior.sd = is_fitted ? prior.sd : 0;
-
-    unknown = g_malloc(sizeof *unknown + strlen(name) + 1);
-    *unknown = (Unknown){prior, prior, problem->setup.is_joint && level <= LEVEL_DEVICE,
-                         is_fitted ? (int)problem->columns->len : -1, device};
-    memcpy(unknown->name, name, strlen(name) + 1);
-    g_ptr_array_add(problem->unknowns, unknown);
-    if (is_fitted)
-        g_ptr_array_add(problem->columns, unknown);
-    g_hash_table_insert(table, unknown->name, unknown);
-    return &unknown->effect;
-}
-
-static bool same_file(const Point *a, const Point *b)
-{
-    return point_same_device(a, b) && a->scenario.model == b->scenario.model &&
-           a->scenario.quant == b->scenario.quant;
-}
-
-/* Sweeps of one file on one device share their faults, so each of their points counts for less. */
-static void set_noise(Problem *problem)
-{
-    const Point *const *points = problem->setup.points;
-    for (size_t first = 0, end = 0; first < problem->setup.count; first = end) {
-        while (end < problem->setup.count && same_file(points[first], points[end]))
-            end++;
-        double noise =
-            (scenario_generates(&points[0]->scenario) ? generation_noise : prefill_noise) *
-            pow((double)(end - first), 0.4);
-        for (size_t i = first; i < end; i++)
-            problem->equations[i].noise = noise;
-    }
-}
-
-Problem *problem_new(const ProblemSetup *setup)
-{
-    Problem *problem = g_new(Problem, 1);
-    *problem = (Problem){.setup = *setup,
-                         .equations = g_new0(Equation, setup->count),
-                         .unknowns = g_ptr_array_new_with_free_func(g_free),
-                         .columns = g_ptr_array_new(),
-                         .key = g_string_new(NULL),
-                         .shared = g_hash_table_new(g_str_hash, g_str_equal),
-                         .own = g_hash_table_new(g_str_hash, g_str_equal)};
-    size_t entries = 1;
-    int longest = 1;
-    for (size_t i = 0; i < setup->count; i++) {
-        const Point *point = setup->points[i];
-        if (i && !point_same_device(setup->points[i - 1], point)) {
-            problem->device++;
-            g_hash_table_remove_all(problem->own);
-        }
-        problem->contributor = setup->by_contributor ? point_publisher(point) : NULL;
-        Scenario scenario = point->scenario;
-        Work work;
-        work_init_measured(&work, setup->form, setup->rules, &scenario,
-                           group_of(problem, problem->device));
-        Sum *sum = problem->equations[i].sum = sum_new(&work, find_unknown, problem);
-        problem->equations[i].log_seconds = -log(point->tps);
-        entries += (size_t)sum->n_factors;
-        longest = MAX(longest, sum->n_factors);
-    }
-    set_noise(problem);
-    problem->ridge = ridge_new(setup->count, MAX(problem->columns->len, 1), entries);
-    problem->position = g_new0(double, problem->columns->len + 1);
-    problem->row_columns = g_new(int, longest);
-    problem->row_slopes = g_new(double, longest);
-    return problem;
-}
-
-void problem_free(Problem *problem)
-{
-    for (size_t i = 0; i < problem->setup.count; i++)
-        free(problem->equations[i].sum);
-    g_free(problem->equations);
-    g_ptr_array_unref(problem->unknowns);
-    g_ptr_array_unref(problem->columns);
-    g_hash_table_unref(problem->shared);
-    g_hash_table_unref(problem->own);
-    g_string_free(problem->key, TRUE);
-    ridge_free(problem->ridge);
-    g_free(problem->position);
-    g_free(problem->row_columns);
-    g_free(problem->row_slopes);
-    g_free(problem);
-}
-
-/* The most probable values of all effects together are biased: a term with many narrow effects can
- * explain any row cheaply, and so grows beyond its true share. So the broad effects, which machines
- * share, are settled first, with the others acting only to first order around 0, as in marginal
- * quasi-likelihood (Breslow and Clayton 1993). Then they are held, and the others are fitted in
- * full. */
-typedef struct {
-    const bool *left_out;
-    bool is_broad;   /* the first of those two stages */
-    bool is_robust;  /* no longer so far from the points that all would seem outliers */
-    double *weights; /* of each row, as the last linearisation chose them */
-    double change;   /* of the fitted times, between the last two linearisations */
-} Stage;
-
-static void set_values(Problem *problem, const Stage *stage, const double *step, double length)
-{
-    for (guint i = 0; i < problem->columns->len; i++) {
-        Unknown *unknown = problem->columns->pdata[i];
-        double position = problem->position[i] + (step ? length * step[i] : 0);
-        bool acts = !stage->is_broad || unknown->is_broad;
-        unknown->effect.value = unknown->prior.value + (acts ? unknown->prior.sd * position : 0);
-    }
-}
-
-/* Returns how far its residual has moved. */
-static double linearise_row(Problem *problem, const Stage *stage, size_t point)
-{
-    Equation *row = &problem->equations[point];
-    const Sum *sum = row->sum;
-    double shares[WORK_MAX_PARTS];
-    double residual = row->log_seconds - log(sum_seconds(sum, shares));
-    int *columns = problem->row_columns;
-    double *slopes = problem->row_slopes;
-    int count = 0;
-    for (const Factor *factor = sum->factors; factor < sum->factors + sum->n_factors; factor++) {
-        const Unknown *unknown = (const Unknown *)factor->effect;
-        bool broad = unknown->is_broad;
-        if (unknown->column < 0 || (broad && !stage->is_broad))
-            continue;
-        columns[count] = unknown->column;
-        slopes[count] = factor_leverage(factor, shares) * unknown->prior.sd;
-        if (stage->is_broad && !broad)
-            residual -= slopes[count] * problem->position[unknown->column];
-        count++;
-    }
-    double variance = row->noise * row->noise;
-    double weight = stage->is_robust
-                        ? (noise_freedom + 1) / (noise_freedom * variance + residual * residual)
-                        : (problem->setup.is_joint ? 0.04 : 1) / variance;
-    stage->weights[point] = weight;
-    double moved = residual - row->residual;
-    row->residual = residual;
-    /* A point whose time overflows would spoil every other. */
-    if (!isfinite(residual))
-        return stage->weights[point] = 0;
-    ridge_add_row(problem->ridge, columns, slopes, count, residual, weight);
-    return moved;
-}
-
-static double prior_weight(const Problem *problem, double position)
-{
-    return problem->setup.is_joint ? 1
-                                   : (prior_freedom + 1) / (prior_freedom + position * position);
-}
-
-static void linearise(Problem *problem, Stage *stage)
-{
-    set_values(problem, stage, NULL, 0);
-    ridge_reset(problem->ridge);
-    double squares = 0;
-    double count = 0;
-    for (size_t i = 0; i < problem->setup.count; i++) {
-        if (stage->left_out && stage->left_out[i])
-            continue;
-        squares += pow(linearise_row(problem, stage, i), 2);
-        count++;
-    }
-    stage->change = sqrt(squares / count);
-    for (guint i = 0; i < problem->columns->len; i++) {
-        const Unknown *unknown = problem->columns->pdata[i];
-        bool is_held = unknown->is_broad && !stage->is_broad;
-        ridge_set_prior(problem->ridge, i, is_held ? 0 : -problem->position[i],
-                        prior_weight(problem, problem->position[i]));
-    }
-}
-
-/* What the step minimises, this far along it. */
-static double cost(Problem *problem, const Stage *stage, const double *step, double length)
-{
-    set_values(problem, stage, step, length);
-    double total = 0;
-    for (size_t i = 0; i < problem->setup.count; i++) {
-        if ((stage->left_out && stage->left_out[i]) || !stage->weights[i])
-            continue;
-        const Sum *sum = problem->equations[i].sum;
-        double shares[WORK_MAX_PARTS];
-        double residual = problem->equations[i].log_seconds - log(sum_seconds(sum, shares));
-        total += stage->weights[i] * residual * residual;
-    }
-    for (guint i = 0; i < problem->columns->len; i++) {
-        double position = problem->position[i] + length * step[i];
-        total += prior_weight(problem, problem->position[i]) * position * position;
-    }
-    return total;
-}
-
-/* Goes the given share of a step, or less: no effect that acts may change by more than 1. */
-static void advance(Problem *problem, const Stage *stage, double length)
-{
-    const double *step = ridge_solve(problem->ridge);
-    for (guint i = 0; i < problem->columns->len; i++) {
-        const Unknown *unknown = problem->columns->pdata[i];
-        if (!stage->is_broad || unknown->is_broad)
-            length = fmin(length, 1 / fabs(step[i] * unknown->prior.sd));
-    }
-    double before = problem->setup.is_joint ? NAN : cost(problem, stage, step, 0);
-    for (int i = 0;
-         known(before) && i < HALVINGS && !(cost(problem, stage, step, length) <= before); i++)
-        length /= 2;
-    for (guint i = 0; i < problem->columns->len; i++)
-        problem->position[i] += length * step[i];
-}
-
-/* From the curvature along each effect alone. Validation scales what that leaves out. */
-static void set_sds(Problem *problem, bool of_broad)
-{
-    for (guint i = 0; i < problem->columns->len; i++) {
-        Unknown *unknown = problem->columns->pdata[i];
-        if (unknown->is_broad == of_broad)
-            unknown->effect.sd =
-                unknown->prior.sd / sqrt(fmax(ridge_curvature(problem->ridge, i), 1));
-    }
-}
-
-/* Steps until the fitted times stand still, and returns how many steps that took. */
-static int converge(Problem *problem, Stage *stage, double length, double tolerance)
-{
-    int steps = 0;
-    for (linearise(problem, stage); steps < MOST_STEPS && (!steps || stage->change > tolerance);
-         steps++) {
-        advance(problem, stage, length);
-        linearise(problem, stage);
-    }
-    return steps;
-}
-
-void problem_solve(Problem *problem, const bool *left_out, Convergence *total)
-{
-    bool is_joint = problem->setup.is_joint;
-    double tolerance = is_joint ? joint_tolerance : device_tolerance;
-    g_autofree double *weights = g_new(double, problem->setup.count);
-    Stage stage = {left_out, .weights = weights};
-    memset(problem->position, 0, problem->columns->len * sizeof *problem->position);
-    int steps = 0;
-    double change = 0;
-    for (int broad = is_joint; broad >= 0 && problem->columns->len; broad--) {
-        stage.is_broad = broad;
-        stage.is_robust = false;
-        steps += converge(problem, &stage, is_joint && !broad ? 0.8 : 1,
-                          is_joint ? INFINITY : tolerance);
-        stage.is_robust = true;
-        steps += converge(problem, &stage, is_joint ? 0.8 : 1, tolerance);
-        change = fmax(change, stage.change);
-        set_sds(problem, broad);
-    }
-    convergence_add(total, (Convergence){1, !(change <= tolerance), steps, change});
-}
+    size_t count;
+    struct {
+        Unknown *unknown;
+        double slope;
+    } entries[];
+} BaseRow;
 
 void convergence_add(Convergence *total, Convergence more)
 {
@@ -333,50 +23,405 @@ void convergence_add(Convergence *total, Convergence more)
     total->worst_change = fmax(total->worst_change, more.worst_change);
 }
 
-bool problem_is_by_contributor(const Problem *problem)
+static void clear_equation(void *equation)
 {
-    return problem->setup.by_contributor;
+    free(((Equation *)equation)->sum);
 }
 
-bool problem_is_of_one_machine(const Problem *problem)
+static void clear_row(void *row)
 {
-    return !problem->setup.is_joint && form_has_machines(problem->setup.form);
+    g_free(((SolverRow *)row)->columns);
+    g_free(((SolverRow *)row)->slopes);
 }
 
-double problem_predict(const Problem *problem, size_t point, double *sd)
+Problem *problem_new(const Form *form, Test test, const Group *pool)
 {
-    const Sum *sum = problem->equations[point].sum;
-    double shares[WORK_MAX_PARTS];
-    double seconds = sum_seconds(sum, shares);
-    *sd = sum_sd(sum, shares);
-    return 1 / seconds;
-}
-
-GArray *problem_effects(const Problem *problem, int device)
-{
-    const Group *group = group_of(problem, device);
-    GArray *effects = g_array_new(FALSE, FALSE, sizeof(NamedEffect));
-    if (group && group->n_effects)
-        g_array_append_vals(effects, group->effects, (guint)group->n_effects);
-    for (guint i = 0; i < problem->columns->len; i++) {
-        const Unknown *unknown = problem->columns->pdata[i];
-        /* Where the points told next to nothing, the prior says as much. */
-        if (unknown->device != device || !isfinite(unknown->effect.value + unknown->effect.sd) ||
-            (fabs(unknown->effect.value - unknown->prior.value) < 0.002 &&
-             unknown->effect.sd > 0.85 * unknown->prior.sd))
-            continue;
-        /* Adding 0 turns -0 into 0. */
-        double value = CLAMP(unknown->effect.value, -LARGEST_EFFECT, LARGEST_EFFECT);
-        NamedEffect fitted = {unknown->name,
-                              {round(value * 1e4) / 1e4 + 0, ceil(unknown->effect.sd * 1e3) / 1e3}};
-        const NamedEffect *before =
-            group && group->n_effects
-                ? bsearch(&fitted, group->effects, group->n_effects, sizeof fitted, effect_compare)
-                : NULL;
-        if (before)
-            g_array_index(effects, NamedEffect, before - group->effects) = fitted;
-        else
-            g_array_append_val(effects, fitted);
+    Problem problem = {form,
+                       test,
+                       .components = g_new(FittedComponent, form->n_components + 1),
+                       .parents = g_array_new(FALSE, FALSE, sizeof(int)),
+                       .unknowns = g_ptr_array_new_with_free_func(g_free),
+                       .equations = g_array_new(FALSE, FALSE, sizeof(Equation)),
+                       .rows = g_array_new(FALSE, FALSE, sizeof(SolverRow)),
+                       .columns = g_array_new(FALSE, TRUE, sizeof(SolverColumn)),
+                       .base_rows = g_ptr_array_new_with_free_func(g_free),
+                       .strings = g_string_chunk_new(4096)};
+    g_array_set_clear_func(problem.equations, clear_equation);
+    g_array_set_clear_func(problem.rows, clear_row);
+    for (int i = 0; i < (int)form->n_components; i++) {
+        const FittedComponent *fitted = group_component(pool, form, i);
+        problem.components[i] =
+            (FittedComponent){form->components[i].name, component_sd(form, i, test, pool),
+                              fitted ? fitted->freedom : form->scales.start_freedom};
     }
-    return effects;
+    problem.priors = g_memdup2(problem.components, form->n_components * sizeof(FittedComponent));
+    problem_add_block(&problem, SOLVER_ROOT);
+    return g_memdup2(&problem, sizeof problem);
+}
+
+void problem_free(Problem *problem)
+{
+    g_clear_pointer(&problem->solver, solver_free);
+    g_free(problem->components);
+    g_free(problem->priors);
+    g_array_unref(problem->parents);
+    g_ptr_array_unref(problem->unknowns);
+    g_array_unref(problem->equations);
+    g_array_unref(problem->rows);
+    g_array_unref(problem->columns);
+    g_ptr_array_unref(problem->base_rows);
+    g_string_chunk_free(problem->strings);
+    g_free(problem);
+}
+
+int problem_add_block(Problem *problem, int parent)
+{
+    return (int)g_array_append_val(problem->parents, parent)->len - 1;
+}
+
+int problem_shape_block(Problem *problem, GHashTable *blocks, int machine, const Work *work)
+{
+    char name[SHAPE_NAME_SIZE];
+    shape_name(work, name);
+    if (!g_hash_table_contains(blocks, name))
+        g_hash_table_insert(blocks, g_string_chunk_insert_const(problem->strings, name),
+                            GINT_TO_POINTER(problem_add_block(problem, machine)));
+    return GPOINTER_TO_INT(g_hash_table_lookup(blocks, name));
+}
+
+Unknown *problem_add_unknown(Problem *problem, Unknown unknown)
+{
+    unknown.name = g_string_chunk_insert_const(problem->strings, unknown.name);
+    unknown.value = unknown.mean;
+    unknown.effect.value = unknown.is_linear ? 0 : unknown.value;
+    unknown.weight = 1;
+    unknown.column = -1;
+    Unknown *kept = g_memdup2(&unknown, sizeof unknown);
+    g_ptr_array_add(problem->unknowns, kept);
+    return kept;
+}
+
+void problem_add_point(Problem *problem, const Point *point, Sum *sum, size_t points_of_its_file)
+{
+    /* A sweep's points share their faults, so each counts for less. */
+    Equation equation = {sum, -log(point->tps), point->repeat_sd * point->repeat_sd / point->n_rows,
+                         pow((double)points_of_its_file, 2 * problem->form->scales.sweep_power),
+                         false};
+    g_array_append_val(problem->equations, equation);
+}
+
+static bool descends_from(const Problem *problem, int block, int ancestor)
+{
+    while (block > ancestor)
+        block = g_array_index(problem->parents, int, block);
+    return block == ancestor;
+}
+
+bool problem_add_base_row(Problem *problem, Unknown *const *unknowns, const float *slopes,
+                          size_t count)
+{
+    int deepest = SOLVER_ROOT;
+    BaseRow *row = g_malloc0(sizeof *row + count * sizeof *row->entries);
+    for (size_t i = 0; i < count; i++) {
+        row->entries[row->count].unknown = unknowns[i];
+        row->entries[row->count].slope = slopes[i];
+        row->count += slopes[i] != 0;
+        deepest = MAX(deepest, slopes[i] != 0 ? unknowns[i]->block : SOLVER_ROOT);
+    }
+    bool is_nested = true;
+    for (size_t i = 0; i < row->count; i++)
+        is_nested &= descends_from(problem, deepest, row->entries[i].unknown->block);
+    g_ptr_array_add(problem->base_rows,
+                    g_realloc(row, sizeof *row + row->count * sizeof *row->entries));
+    return is_nested;
+}
+
+static Unknown *unknown_at(const Problem *problem, size_t column)
+{
+    return problem->unknowns->pdata[column];
+}
+
+static SolverColumn *column_at(const Problem *problem, size_t column)
+{
+    return &g_array_index(problem->columns, SolverColumn, column);
+}
+
+/* By name within a block, so that the order of the rows does not show. Held ones come last. */
+static int compare_unknowns(const void *first, const void *second)
+{
+    const Unknown *a = *(const Unknown *const *)first;
+    const Unknown *b = *(const Unknown *const *)second;
+    if (!a->sd != !b->sd)
+        return !a->sd - !b->sd;
+    return a->block != b->block ? b->block - a->block : strcmp(a->name, b->name);
+}
+
+static SolverRow *add_row(Problem *problem, size_t most)
+{
+    SolverRow row = {g_new(int, most + 1), g_new0(double, most + 1), 0, 0, 1};
+    g_array_append_val(problem->rows, row);
+    return &g_array_index(problem->rows, SolverRow, problem->rows->len - 1);
+}
+
+static void open_solver(Problem *problem)
+{
+    g_ptr_array_sort(problem->unknowns, compare_unknowns);
+    for (guint i = 0; i < problem->unknowns->len && unknown_at(problem, i)->sd; i++) {
+        unknown_at(problem, i)->column = (int)i;
+        g_array_append_vals(problem->columns,
+                            &(SolverColumn){.block = unknown_at(problem, i)->block}, 1);
+    }
+    for (guint i = 0; i < problem->equations->len; i++) {
+        const Sum *sum = g_array_index(problem->equations, Equation, i).sum;
+        SolverRow *row = add_row(problem, (size_t)sum->n_factors);
+        for (int j = 0; j < sum->n_factors; j++) {
+            row->columns[row->count] = ((const Unknown *)sum->factors[j].effect)->column;
+            row->count += row->columns[row->count] >= 0;
+        }
+    }
+    for (guint i = 0; i < problem->base_rows->len; i++) {
+        const BaseRow *base = problem->base_rows->pdata[i];
+        SolverRow *row = add_row(problem, base->count);
+        for (; row->count < (int)base->count; row->count++) {
+            row->columns[row->count] = base->entries[row->count].unknown->column;
+            row->slopes[row->count] = base->entries[row->count].slope;
+        }
+    }
+    problem->solver = solver_new((const int *)problem->parents->data, problem->parents->len,
+                                 (SolverColumn *)problem->columns->data, problem->columns->len,
+                                 (const SolverRow *)problem->rows->data, problem->rows->len);
+}
+
+Effect effect_rounded(double value, double sd, double free_sd)
+{
+    /* Adding 0 turns -0 into 0. */
+    return (Effect){round(fmin(fmax(value, -LARGEST_EFFECT), LARGEST_EFFECT) * 1e4) / 1e4 + 0,
+                    ceil(fmin(sd, LARGEST_EFFECT) * 1e3) / 1e3,
+                    ceil(fmin(free_sd, LARGEST_EFFECT) * 1e3) / 1e3, NULL};
+}
+
+double problem_prior_sd(const Problem *problem, const Unknown *unknown)
+{
+    int component = unknown->component;
+    return (component == NO_COMPONENT ? unknown->sd : problem->components[component].sd) /
+           sqrt(unknown->weight);
+}
+
+/* One run of steps. */
+typedef struct {
+    Problem *problem;
+    bool is_robust;   /* no longer so far from the points that all would seem outliers */
+    bool is_marginal; /* some unknowns are linear */
+    int noise;        /* its component */
+    double *fitted;   /* each equation's log time, without the linear unknowns */
+    double change;    /* of those, between the last two linearisations */
+} Descent;
+
+static double noise_variance(const Descent *descent, const Equation *equation)
+{
+    double sd =
+        descent->noise == NO_COMPONENT ? 0 : descent->problem->components[descent->noise].sd;
+    return sd * sd * equation->sweep + equation->repeat_variance;
+}
+
+/* Returns how far its fitted time has moved. */
+static double linearise_point(Descent *descent, size_t index)
+{
+    const Scales *scales = &descent->problem->form->scales;
+    const Equation *equation = &g_array_index(descent->problem->equations, Equation, index);
+    SolverRow *row = &g_array_index(descent->problem->rows, SolverRow, index);
+    const Sum *sum = equation->sum;
+    double shares[WORK_MAX_PARTS];
+    double before = descent->fitted[index];
+    descent->fitted[index] = log(sum_seconds(sum, shares));
+    row->target = equation->log_seconds - descent->fitted[index];
+    double *slope = row->slopes;
+    for (const Factor *factor = sum->factors; factor < sum->factors + sum->n_factors; factor++) {
+        const Unknown *unknown = (const Unknown *)factor->effect;
+        if (unknown->column < 0)
+            continue;
+        *slope = factor_leverage(factor, shares);
+        row->target -= unknown->is_linear ? *slope * unknown->value : 0;
+        slope++;
+    }
+    double variance = noise_variance(descent, equation);
+    double freedom = scales->noise_freedom;
+    double slack = descent->is_marginal ? scales->first_noise : 0;
+    row->weight = descent->is_robust
+                      ? (freedom + 1) / (freedom * variance + row->target * row->target)
+                      : 1 / (variance + slack * slack);
+    /* A point whose time overflows would spoil every other. */
+    if (equation->is_left_out || !isfinite(row->target))
+        return row->weight = 0;
+    return descent->fitted[index] - before;
+}
+
+static void linearise(Descent *descent)
+{
+    Problem *problem = descent->problem;
+    double squares = 0;
+    for (guint i = 0; i < problem->equations->len; i++)
+        squares += pow(linearise_point(descent, i), 2);
+    descent->change = sqrt(squares / problem->equations->len);
+    for (guint i = problem->equations->len; i < problem->rows->len; i++) {
+        SolverRow *row = &g_array_index(problem->rows, SolverRow, i);
+        row->target = 0;
+        for (int j = 0; j < row->count; j++) {
+            const Unknown *unknown = unknown_at(problem, (size_t)row->columns[j]);
+            row->target += row->slopes[j] * (unknown->mean - unknown->value);
+        }
+    }
+    for (guint i = 0; i < problem->columns->len; i++) {
+        const Unknown *unknown = unknown_at(problem, i);
+        /* A base row that rounding has made singular needs a little of the prior. */
+        double sd = unknown->has_base_rows ? LARGEST_EFFECT : problem_prior_sd(problem, unknown);
+        column_at(problem, i)->target = unknown->mean - unknown->value;
+        column_at(problem, i)->weight = 1 / (sd * sd);
+    }
+}
+
+static void move(Problem *problem, double length)
+{
+    for (guint i = 0; i < problem->columns->len; i++) {
+        Unknown *unknown = unknown_at(problem, i);
+        unknown->value += length * column_at(problem, i)->solution;
+        unknown->effect.value = unknown->is_linear ? 0 : unknown->value;
+    }
+}
+
+/* What the step minimises, where no unknown is linear. */
+static double cost(const Problem *problem)
+{
+    double total = 0;
+    for (guint i = 0; i < problem->equations->len; i++) {
+        const Equation *equation = &g_array_index(problem->equations, Equation, i);
+        double shares[WORK_MAX_PARTS];
+        if (problem_row(problem, i)->weight)
+            total += problem_row(problem, i)->weight *
+                     pow(equation->log_seconds - log(sum_seconds(equation->sum, shares)), 2);
+    }
+    for (guint i = 0; i < problem->columns->len; i++)
+        total += column_at(problem, i)->weight *
+                 pow(unknown_at(problem, i)->value - unknown_at(problem, i)->mean, 2);
+    return total;
+}
+
+static void advance(const Descent *descent)
+{
+    Problem *problem = descent->problem;
+    const Scales *scales = &problem->form->scales;
+    double length = descent->is_marginal && descent->is_robust ? scales->step_share : 1;
+    for (guint i = 0; i < problem->columns->len; i++)
+        if (!unknown_at(problem, i)->is_linear)
+            length = fmin(length, scales->longest_step / fabs(column_at(problem, i)->solution));
+    /* Linear unknowns leave no one cost that the steps lower. */
+    double before = descent->is_marginal ? NAN : cost(problem);
+    move(problem, length);
+    for (int i = 0; known(before) && i < HALVINGS && !(cost(problem) <= before); i++)
+        move(problem, -(length /= 2));
+}
+
+static void weigh_tails(Problem *problem)
+{
+    double freedom = problem->form->scales.effect_freedom;
+    for (guint i = 0; i < problem->columns->len; i++) {
+        Unknown *unknown = unknown_at(problem, i);
+        double variance = pow(problem_prior_sd(problem, unknown), 2) * unknown->weight;
+        double square = pow(unknown->value - unknown->mean, 2) + column_at(problem, i)->variance;
+        if (unknown->is_heavy)
+            unknown->weight = (freedom + 1) / (freedom + square / variance);
+    }
+}
+
+/* A component's variance is its effects' squares over how many of them the points determine. */
+static void estimate_components(const Descent *descent)
+{
+    Problem *problem = descent->problem;
+    size_t count = problem->form->n_components;
+    g_autofree double *squares = g_new0(double, count + 1);
+    g_autofree double *freedoms = g_new0(double, count + 1);
+    double determined = 0;
+    for (guint i = 0; i < problem->columns->len; i++) {
+        const Unknown *unknown = unknown_at(problem, i);
+        const SolverColumn *column = column_at(problem, i);
+        double share = unknown->has_base_rows ? 0 : 1 - column->variance * column->weight;
+        determined += share;
+        if (unknown->component == NO_COMPONENT)
+            continue;
+        freedoms[unknown->component] += share;
+        squares[unknown->component] += unknown->weight * pow(unknown->value + column->solution, 2);
+    }
+    double points = 0;
+    double misfit = 0;
+    for (guint i = 0; descent->noise != NO_COMPONENT && i < problem->equations->len; i++) {
+        const SolverRow *row = problem_row(problem, i);
+        double residual = row->target;
+        for (int j = 0; j < row->count; j++)
+            residual -= row->slopes[j] * column_at(problem, (size_t)row->columns[j])->solution;
+        points += row->weight > 0;
+        misfit += row->weight > 0 ? row->weight * residual * residual : 0;
+    }
+    if (descent->noise != NO_COMPONENT) {
+        freedoms[descent->noise] += fmax(points - determined, 0);
+        squares[descent->noise] += misfit * pow(problem->components[descent->noise].sd, 2);
+    }
+    for (size_t i = 0; i < count; i++) {
+        const FittedComponent *prior = &problem->priors[i];
+        double freedom = problem->components[i].freedom = prior->freedom + fmax(freedoms[i], 0);
+        problem->components[i].sd =
+            sqrt((prior->freedom * prior->sd * prior->sd + squares[i]) / freedom);
+    }
+}
+
+/* Steps until the fitted times move by less than the tolerance. Returns the steps, or the most
+ * if the equations had no solution. */
+static int descend(Descent *descent, bool estimates, double tolerance)
+{
+    Problem *problem = descent->problem;
+    int most = (int)problem->form->scales.most_steps;
+    int steps = 0;
+    for (linearise(descent); steps < most && (!steps || descent->change > tolerance); steps++) {
+        if (!solver_solve(problem->solver)) {
+            descent->change = INFINITY;
+            return most;
+        }
+        if (estimates) {
+            solver_find_variances(problem->solver);
+            estimate_components(descent);
+        }
+        advance(descent);
+        if (descent->is_robust || !descent->is_marginal)
+            weigh_tails(problem);
+        linearise(descent);
+    }
+    return steps;
+}
+
+static Convergence solve(Problem *problem, bool estimates)
+{
+    const Scales *scales = &problem->form->scales;
+    g_autofree double *fitted = g_new0(double, problem->equations->len + 1);
+    Descent descent = {problem, .noise = form_component(problem->form, NOISE_COMPONENT),
+                       .fitted = fitted};
+    for (guint i = 0; i < problem->unknowns->len; i++)
+        descent.is_marginal |= unknown_at(problem, i)->is_linear;
+    int steps = 0;
+    if (!problem->solver) {
+        open_solver(problem);
+        steps =
+            descend(&descent, false, descent.is_marginal ? scales->first_noise : scales->tolerance);
+    }
+    descent.is_robust = true;
+    steps += descend(&descent, estimates, scales->tolerance);
+    return (Convergence){1, !(descent.change <= scales->tolerance), steps, descent.change};
+}
+
+Convergence problem_solve(Problem *problem)
+{
+    return solve(problem, false);
+}
+
+Convergence problem_estimate(Problem *problem)
+{
+    return solve(problem, true);
 }

@@ -6,11 +6,11 @@
 #include "fitter/evidence/held_rows.h"
 #include "fitter/evidence/screening.h"
 #include "fitter/evidence/selection.h"
-#include "fitter/fit/structural_fit.h"
 
 void fit_outcome_clear(FitOutcome *outcome)
 {
     g_clear_pointer(&outcome->notes, g_array_unref);
+    g_clear_pointer(&outcome->structural.comparisons, g_array_unref);
 }
 
 GArray *refit_points(Evidence *evidence, const FitPlan *plan)
@@ -30,13 +30,14 @@ GArray *refit_points(Evidence *evidence, const FitPlan *plan)
     return points;
 }
 
-static Convergence fit_structural(Constants *constants, Evidence *evidence, const FitPlan *plan)
+static StructuralOutcome fit_structural(Constants *constants, Evidence *evidence,
+                                        const FitPlan *plan)
 {
     g_autoptr(GArray) points = refit_points(evidence, plan);
-    Convergence convergence = structural_fit(constants, points, plan);
+    StructuralOutcome outcome = structural_fit(constants, points, plan);
     held_rows_add(constants, points, FORMULA_STRUCTURAL, plan);
     points_mark_rows(points);
-    return convergence;
+    return outcome;
 }
 
 static const char *digest_inputs(Evidence *evidence, GStringChunk *strings)
@@ -55,13 +56,15 @@ Constants *refit(Evidence *evidence, FitPlan plan, FitOutcome *outcome)
     g_autoptr(GArray) newest = forms_new();
     forms_add_builtin(newest, forms_newest(), constants->strings);
     plan.form = plan.form ? plan.form : (const Form *)newest->data;
-    g_auto(FitOutcome) found = {.convergence = fit_structural(constants, evidence, &plan)};
+    g_auto(FitOutcome) found = {.structural = fit_structural(constants, evidence, &plan)};
     found.notes = classic_fit(constants, evidence, &plan);
     credits_add(constants, evidence, plan.base);
     constants->inputs_digest = digest_inputs(evidence, constants->strings);
     constants_seal(constants);
-    if (outcome)
-        *outcome = (FitOutcome){g_steal_pointer(&found.notes), found.convergence};
+    if (outcome) {
+        *outcome = found;
+        found = (FitOutcome){0};
+    }
     return constants;
 }
 

@@ -2,12 +2,12 @@
 #pragma once
 
 #include "fitter/fit/classic_fit.h"
-#include "fitter/fit/problem.h"
+#include "fitter/fit/structural_fit.h"
 
 /* What a report wants to know beside the constants. */
 typedef struct {
     GArray *notes; /* of ClassicNote, whose texts are the evidence's */
-    Convergence convergence;
+    StructuralOutcome structural;
 } FitOutcome;
 
 void fit_outcome_clear(FitOutcome *outcome);

@@ -1,25 +1,27 @@
-/* Leaves out whole models or whole devices, in five folds, and scores what is predicted for them.
- * Where the points have contributors, whole contributors take the devices' place.
- */
+/* Leaves whole contributors out of a pool's fit, fold by fold, and asks what is left for their
+ * points, as a user would. With too few contributors, devices take their place. */
 #pragma once
 
-#include "fitter/fit/coverage.h"
-#include "fitter/fit/problem.h"
+#include "fitter/fit/pool_fit.h"
+#include "fitter/formula/estimate.h"
 
-/* A point, as predicted by a fit that left it out. */
+/* A point, as predicted by a fit that had left out its contributor. */
 typedef struct {
     const Point *point;
+    LeftOutKind kind; /* LEFT_OUT_MODELS: every other model of its machine was then fitted */
     int fold;
-    double tps, sd;
-    double span; /* in standard deviations, taken from the other folds */
-    bool is_inside, is_by_contributor, is_of_one_machine;
+    guint unit; /* its contributor or device, numbered from 0 */
+    bool is_by_contributor;
+    double tps, sd;           /* the sd is of the log */
+    double low_tps, high_tps; /* scores_set_spans sets these */
 } Trial;
 
-/* Of Trial, in the points' order. A model is tried only on devices that have another one, so the
- * result may be empty. Leaves the problem with a fold's fit. */
-GArray *validation_run(Problem *problem, PointRun run, LeftOutKind kind, Convergence *convergence);
+/* Of Trial, by kind and then in the points' order; it may be empty. The fit has had pool_fit_all.
+ * The form's numbers say how the folds are dealt, and may be another's than the fit's. */
+GArray *validation_run(PoolFit *fit, PointRun points, const FitPlan *plan, const Form *dealing,
+                       Convergence *convergence);
 
-/* Of one backend's trials, or all if it is NULL. Leaves score alone if there are none. */
-void validation_score(const GArray *trials, const char *backend, Score *score);
-/* The span that holds 90 % of new points, in standard deviations; NAN with no trials. */
-double validation_span(const GArray *trials, const char *backend);
+/* For a typical machine of the point's kind, or for its own. Unknown if there is no answer. sd may
+ * be NULL. */
+Rate validation_predict(const Coefficients *coefficients, const Point *point, bool as_machine,
+                        double *sd);

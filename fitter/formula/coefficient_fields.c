@@ -70,7 +70,7 @@ const Field group_fields[] = {
     TEXT(Group, backend, "what ran the layers"),
     FLAG_FIELD("hobbled", offsetof(Group, hobbled), "the build leaves vector instructions unused"),
     TEXT(Group, pool, "the pool's name"),
-    TEXT(Group, inputs, "a digest of the points of a device that was fitted by itself"),
+    TEXT(Group, inputs, "a digest of a machine's points"),
     TEXT(Group, build, "the newest build that was measured"),
     TEXT(Group, build_name, "a hobbled build, with its processor features"),
     NUMBER(Group, points, "cells fitted"),
@@ -83,9 +83,16 @@ const Field group_fields[] = {
     NUMBER(Group, form, "the number of its form; 1 if it is missing", .unit = UNIT_COUNT, .min = 1),
     FLAG_FIELD("own", offsetof(Group, own), "it stands for one machine of this kind"),
     FLAG_FIELD("of_others", offsetof(Group, of_others),
-               "only other people's machines were measured"),
-    NUMBER(Group, current_build, "builds from this one on count as today's on it", .min = 1),
+               "it stands for a typical machine of its kind"),
+    NUMBER(Group, current_build, "the build that a machine is taken to run", .min = 1),
     NUMBER(Group, threads, "the most that a processor was measured with", .unit = UNIT_COUNT),
+    TEXT(Group, machine, "whose machine it is"),
+    NUMBER(Group, machines, "machines fitted"),
+    NUMBER(Group, repeat_sd, "how far the log rates of a machine's fresh starts scatter"),
+    NUMBER(Group, against_kind, "the median of its rates over those predicted for its kind"),
+    NUMBER(Group, kind_low, "the same of the bottom of its kind's span"),
+    NUMBER(Group, kind_high, "the same of the top"),
+    TEXT(Group, precision, "its rows of the Cholesky factor of the shared effects' precision"),
     {0},
 };
 
@@ -97,8 +104,36 @@ const Field score_fields[] = {
     NUMBER(Score, coverage, "the share inside a span taken from the other folds", .max = 1),
     NUMBER(Score, classic_mean_error, "the classic formula's mean error"),
     NUMBER(Score, classic_coverage, "the share inside its span", .max = 1),
-    NUMBER(Score, span, "the 90 % span, in standard deviations", .max = 1000),
+    NUMBER(Score, span, "the 90 % span, in standard deviations", .max = SPAN_MAX_SDS),
     NUMBER(Score, contributors, "how many, if whole contributors were left out"),
+    TEXT(Score, name, "which rows were scored"),
+    FLAG_FIELD("given_own", offsetof(Score, given_own), "each machine's other models were fitted"),
+    NUMBER(Score, machines, "the machines of the points"),
+    NUMBER(Score, mean_low, "the bottom of the mean's 90 % interval"),
+    NUMBER(Score, mean_high, "its top"),
+    NUMBER(Score, median_low, "the bottom of the median's 90 % interval"),
+    NUMBER(Score, median_high, "its top"),
+    NUMBER(Score, below, "the share of rates under their span", .max = 1),
+    NUMBER(Score, above, "the share over it", .max = 1),
+    NUMBER(Score, half_width, "half the median span, as a share of its centre"),
+    NUMBER(Score, below_sds, "the span's bottom, in standard deviations", .max = SPAN_MAX_SDS),
+    NUMBER(Score, above_sds, "its top", .max = SPAN_MAX_SDS),
+    {0},
+};
+
+const Field component_fields[] = {
+    TEXT(Component, name, "its name in the priors"),
+    NUMBER_FIELD("generation", offsetof(Component, start[TEST_GENERATION]),
+                 "the standard deviation that its estimate starts from", .min = 1e-4, .max = 20),
+    NUMBER_FIELD("prefill", offsetof(Component, start[TEST_PREFILL]), "the same in prefill",
+                 .min = 1e-4, .max = 20),
+    {0},
+};
+
+const Field fitted_component_fields[] = {
+    TEXT(FittedComponent, name, "its name in the form"),
+    NUMBER(FittedComponent, sd, "its estimated standard deviation", .min = 1e-4, .max = 20),
+    NUMBER(FittedComponent, freedom, "the degrees of freedom of that estimate"),
     {0},
 };
 
@@ -126,3 +161,4 @@ const Field architecture_fields[] = {
 };
 
 const Field scale_fields[] = {SCALES(SCALE){0}};
+const Field later_scale_fields[] = {LATER_SCALES(SCALE){0}};

@@ -24,6 +24,8 @@ int group_compare_place(const void *first, const void *second)
         order = text_compare(a->device.id, b->device.id);
     if (!order)
         order = text_compare(a->backend, b->backend);
+    if (!order)
+        order = text_compare(a->machine, b->machine);
     if (!order && !a->backend)
         order = text_compare(a->pool, b->pool);
     return order ? order : (a->hobbled == FLAG_YES) - (b->hobbled == FLAG_YES);
@@ -105,4 +107,26 @@ const Score *group_score(const Group *group)
 const char *test_words(const char *test)
 {
     return text_is(test, "tg") ? "generation" : "prefill";
+}
+
+const FittedComponent *group_component(const Group *pool, const Form *form, int component)
+{
+    for (size_t i = 0; pool && component != NO_COMPONENT && i < pool->n_components; i++)
+        if (!strcmp(pool->components[i].name, form->components[component].name))
+            return &pool->components[i];
+    return NULL;
+}
+
+double component_sd(const Form *form, int component, Test test, const Group *pool)
+{
+    const FittedComponent *fitted = group_component(pool, form, component);
+    return fitted                      ? fitted->sd
+           : component == NO_COMPONENT ? 0
+                                       : form->components[component].start[test];
+}
+
+double prior_sd(const Form *form, const Prior *prior, Test test, const Group *pool)
+{
+    int component = prior->component[test];
+    return component == NO_COMPONENT ? prior->sd[test] : component_sd(form, component, test, pool);
 }

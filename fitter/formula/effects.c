@@ -1,5 +1,7 @@
 #include "fitter/formula/effects.h"
 
+#include "fitter/formula/retired.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,8 +19,8 @@ static const struct {
                  {"experts", OF_EXPERTS},
                  {"host", OF_HOST}};
 
-/* In the order that an effect's name has them. The last three have no value in it: a device's group
- * holds its effects, and those of the user's machine. */
+/* In the order that an effect's name has them. The last three have no value in it, as the group
+ * that holds the effect tells. */
 // clang-format off
 #define KEYS(X) \
     X(backend) X(vendor) X(generation) X(tier) X(architecture) X(model) X(quant) X(type) \
@@ -70,7 +72,8 @@ bool prior_parse(Prior *prior)
 {
     const int targets = TERMS + (int)COUNT_OF(term_sets);
     const char *text = prior->name;
-    *prior = (Prior){.name = text, .generation = prior->generation, .prefill = prior->prefill};
+    prior->target = prior->slope = 0;
+    prior->keys = 0;
     while (prior->target < targets && !take_word(&text, target_name(prior->target)))
         prior->target++;
     if (*text == '*')
@@ -104,72 +107,92 @@ static double first_builds(const Work *work, double build)
 
 static void find_setup_slopes(const Work *work, double slopes[SLOPE_COUNT])
 {
-    const Shape *shape = &work->model.shape;
-    bool is_cpu = work->peaks.is_cpu;
+    const Scales *scales = &work->form->scales;
     bool is_llama_cpp = scenario_is_llama_cpp(&work->scenario);
     /* A measured machine is taken to run the build that it was measured with. */
     double build = known_or(work->scenario.build, work->group ? work->group->current_build : NAN);
-    slopes[SLOPE_build_lag] =
-        is_llama_cpp ? 1.4 * fmax(1 - build / work->form->scales.todays_build, 0) : 0;
+    double lag = scales->lag_at_first_build * fmax(1 - build / scales->todays_build, 0);
+    slopes[SLOPE_build_lag] = is_llama_cpp ? lag : 0;
     slopes[SLOPE_first_builds] = is_llama_cpp ? first_builds(work, build) : 0;
-    slopes[SLOPE_cores] = is_cpu ? log(clamp(work->all_threads, 1, 256) / 8) : 0;
-    slopes[SLOPE_cores] *= known(work->all_threads);
-    slopes[SLOPE_cached] =
-        is_cpu ? -exp(-work->scenario.sizes.tensors / 1e6 / work->form->scales.cached_mb) : 0;
-    slopes[SLOPE_head_group] =
-        is_cpu ? 0 : log(clamp(shape->n_heads / shape->n_kv_heads, 1, 64) / 4);
-    slopes[SLOPE_head_size] = log(clamp(shape->head_dim, 32, 1024) / 128);
-    slopes[SLOPE_gpu] = !is_cpu;
-    slopes[SLOPE_gpu_batch] = is_cpu ? 0 : slopes[SLOPE_batch];
+    slopes[SLOPE_batch] =
+        work->generates
+            ? 0
+            : log(clamp(work->batch, scales->least_batch, scales->most_batch) / SHAPE_MICRO_BATCH);
     slopes[SLOPE_pipeline] = log(work->pipeline);
     slopes[SLOPE_cards] = work->cards > 1;
     slopes[SLOPE_other_engine] = !is_llama_cpp;
-    slopes[SLOPE_own_engine] = !is_llama_cpp && work->group && work->group->own == FLAG_YES;
-    slopes[SLOPE_no_ram] = work->host.is_guessed;
     slopes[SLOPE_few_threads] = -log(work->thread_share);
+    slopes[SLOPE_no_flash] = work->scenario.settings.flash_attn == FLAG_NO;
+    slopes[SLOPE_server] = text_is(work->scenario.engine, "llama-server");
+    slopes[SLOPE_hobbled] = work->scenario.hobbled == FLAG_YES;
 }
 
-/* Each is held to the range that was measured. */
+static void find_processor_slopes(const Work *work, double slopes[SLOPE_COUNT])
+{
+    const Scales *scales = &work->form->scales;
+    double bytes = work->scenario.sizes.tensors;
+    slopes[SLOPE_processor] = 1;
+    if (known(work->all_threads))
+        slopes[SLOPE_cores] =
+            log(clamp(work->all_threads, 1, scales->most_cores) / scales->middle_cores);
+    slopes[SLOPE_cached] = -exp(-bytes / 1e6 / scales->cached_mb);
+    slopes[SLOPE_footprint] =
+        log(clamp(bytes / GB, scales->least_footprint_gb, scales->most_footprint_gb) /
+            scales->least_footprint_gb);
+}
+
+static void find_gpu_slopes(const Work *work, double slopes[SLOPE_COUNT])
+{
+    const Scales *scales = &work->form->scales;
+    const Shape *shape = &work->model.shape;
+    double year = clamp(known_or(work->scenario.device.year, scales->usual_year),
+                        scales->first_year, scales->last_year);
+    slopes[SLOPE_gpu] = 1;
+    slopes[SLOPE_gpu_batch] = slopes[SLOPE_batch];
+    slopes[SLOPE_year] = (year - scales->middle_year) / scales->years_a_step;
+    slopes[SLOPE_width] =
+        log(clamp(shape->hidden, scales->least_width, scales->most_width) / scales->middle_width);
+    slopes[SLOPE_head_group] =
+        log(clamp(shape->n_heads / shape->n_kv_heads, 1, scales->most_head_group) /
+            scales->middle_head_group);
+}
+
+/* Each is held to the range that was measured. They start at 0. */
 static void find_slopes(const Work *work, double slopes[SLOPE_COUNT])
 {
-    const Scenario *scenario = &work->scenario;
+    const Workload *workload = &work->scenario.workload;
     const Scales *scales = &work->form->scales;
-    const Group *group = work->group;
-    bool is_cpu = work->peaks.is_cpu;
-    double year = clamp(known_or(scenario->device.year, scales->usual_year), 2015, 2026);
-    double today = fmin(scales->todays_build, group ? group->current_build : NAN);
     double position =
-        known_or(scenario->workload.depth, 0) + known_or(scenario->workload.n_tokens, 0) / 2;
+        fmin(known_or(workload->depth, 0) + known_or(workload->n_tokens, 0) / 2, work->reach);
     slopes[SLOPE_always] = 1;
-    slopes[SLOPE_build_age] = fmax(log(today / scenario->build), 0);
-    slopes[SLOPE_year] = is_cpu ? 0 : (year - scales->middle_year) / 4;
-    slopes[SLOPE_width] =
-        is_cpu ? 0 : log(clamp(work->model.shape.hidden, 512, 16384) / scales->middle_width);
-    slopes[SLOPE_flops_per_byte] =
-        is_cpu ? 0 : log(work->peaks.vector / work->peaks.bytes / scales->middle_flops_per_byte);
-    slopes[SLOPE_batch] =
-        work->generates ? 0 : log(clamp(work->batch, 8, 4096) / SHAPE_MICRO_BATCH);
-    /* Past a gigabyte, a processor's caches no longer hold even the page tables. */
-    slopes[SLOPE_footprint] = is_cpu ? log(clamp(scenario->sizes.tensors / GB, 1, 4)) : 0;
-    /* Where all layers have a window, nothing reaches further. Form 1 did not know that. */
-    const Shape *shape = &work->model.shape;
-    if (shape->n_attention_layers == 0 && shape->n_swa_layers > 0 && work->form->number > 1)
-        position = fmin(position, shape->swa_window);
-    slopes[SLOPE_reach] = log(clamp(position / scales->reach_tokens, 1, 32));
+    slopes[SLOPE_reach] = log(clamp(position / scales->reach_tokens, 1, scales->most_reach));
+    slopes[SLOPE_head_size] =
+        log(clamp(work->model.shape.head_dim, scales->least_head_dim, scales->most_head_dim) /
+            scales->usual_head_dim);
     slopes[SLOPE_hbm] = work->peaks.has_hbm;
-    slopes[SLOPE_no_flash] = scenario->settings.flash_attn == FLAG_NO;
-    slopes[SLOPE_server] = text_is(scenario->engine, "llama-server");
-    slopes[SLOPE_processor] = is_cpu;
-    slopes[SLOPE_hobbled] = scenario->hobbled == FLAG_YES;
     slopes[SLOPE_no_bandwidth] = work->peaks.bandwidth_guessed;
     slopes[SLOPE_no_compute] = work->peaks.compute_guessed;
+    slopes[SLOPE_no_ram] = work->host.is_guessed;
     slopes[SLOPE_no_size] = work->model.size_guessed;
     slopes[SLOPE_no_cache] = work->model.cache_guessed;
     slopes[SLOPE_no_active] = work->model.active_guessed;
-    slopes[SLOPE_own] = group && group->own == FLAG_YES;
-    /* What an old build does on one machine says little of today's. */
-    slopes[SLOPE_own_build_age] = slopes[SLOPE_own] * slopes[SLOPE_build_age];
     find_setup_slopes(work, slopes);
+    (work->peaks.is_cpu ? find_processor_slopes : find_gpu_slopes)(work, slopes);
+    RetiredSlopes retired = retired_slopes(work);
+    slopes[SLOPE_build_age] = retired.build_age;
+    slopes[SLOPE_flops_per_byte] = retired.flops_per_byte;
+    slopes[SLOPE_own] = retired.own;
+    slopes[SLOPE_own_build_age] = retired.own_build_age;
+    slopes[SLOPE_own_engine] = retired.own_engine;
+}
+
+static Level level_of(const Prior *prior)
+{
+    if (prior->keys & KEY_BIT(machine))
+        return prior->keys & KEY_BIT(shape) ? LEVEL_SHAPE : LEVEL_MACHINE;
+    return prior->keys & KEY_BIT(contributor) ? LEVEL_MACHINE
+           : prior->keys & KEY_BIT(device)    ? LEVEL_DEVICE
+                                              : LEVEL_POOL;
 }
 
 /* In lower case, and cut where the name would grow too long. */
@@ -217,13 +240,28 @@ static Effect *find_effect(const Work *work, const Prior *prior, const char *typ
         /* An architecture's spellings ("qwen3_5", "qwen35") are one key. */
         append(name, values[key] ? values[key] : "?", key == KEY_architecture);
     }
-    if (prior->keys & (KEY_BIT(contributor) | KEY_BIT(machine)))
+    Level level = level_of(prior);
+    if (level >= LEVEL_MACHINE)
         append(name, prior->keys & KEY_BIT(machine) ? " machine" : " contributor", false);
-    Level level = prior->keys & KEY_BIT(machine)       ? LEVEL_MACHINE
-                  : prior->keys & KEY_BIT(contributor) ? LEVEL_CONTRIBUTOR
-                  : prior->keys & KEY_BIT(device)      ? LEVEL_DEVICE
-                                                       : LEVEL_POOL;
-    return find(data, name, level, work->generates ? prior->generation : prior->prefill);
+    else if (level == LEVEL_DEVICE && !form_is_retired(work->form))
+        append(name, " device", false);
+    return find(data, name, level, prior);
+}
+
+const Effect *effects_find(const Form *form, const char *name, Level level, const Group *pool,
+                           const Group *device)
+{
+    /* A retired form gives a device's effects the names of the pool's. */
+    bool is_apart = level != LEVEL_POOL || (device && device->machine && !form_is_retired(form));
+    const Effect *own = is_apart ? group_effect(device, name) : NULL;
+    return own || level != LEVEL_POOL ? own : group_effect(pool, name);
+}
+
+void shape_name(const Work *work, char name[SHAPE_NAME_SIZE])
+{
+    const Shape *sizes = &work->model.shape;
+    snprintf(name, SHAPE_NAME_SIZE, "%.0fx%.0f/%.0f/%.0f/%.0f", sizes->n_layers, sizes->hidden,
+             sizes->n_kv_heads, sizes->vocab, known_or(sizes->n_experts, 0));
 }
 
 size_t sum_most_factors(const Work *work)
@@ -241,7 +279,7 @@ static Sum *allocate(const Work *work, size_t factors, size_t indices, uint16_t 
         abort();
     *sum = (Sum){.parts = memcpy(sum + 1, work->parts, parts_size),
                  .n_parts = work->n_parts,
-                 .repeat_sd = work->form->scales.repeat_sd};
+                 .n_settled = work->group ? work->group->n_settled : 0};
     sum->factors = (Factor *)(sum->parts + sum->n_parts);
     *first_index = (uint16_t *)(sum->factors + factors);
     return sum;
@@ -267,19 +305,16 @@ Sum *sum_new(const Work *work, EffectFinder find, void *data)
     uint16_t *indices = NULL;
     Sum *sum = allocate(work, sum_most_factors(work), sum_most_factors(work), &indices);
     size_t n_indices = 0;
-    double slopes[SLOPE_COUNT];
+    double slopes[SLOPE_COUNT] = {0};
     find_slopes(work, slopes);
-    /* Equal shapes get equal speeds, whatever the models are called. */
-    const Shape *sizes = &work->model.shape;
-    char shape[NAME_SIZE];
-    snprintf(shape, sizeof shape, "%.0fx%.0f/%.0f/%.0f/%.0f", sizes->n_layers, sizes->hidden,
-             sizes->n_kv_heads, sizes->vocab, known_or(sizes->n_experts, 0));
+    char shape[SHAPE_NAME_SIZE];
+    shape_name(work, shape);
     bool is_present[TERMS] = {false};
     for (int i = 0; i < work->n_parts; i++)
         is_present[work->parts[i].term] = true;
     for (size_t p = 0; p < work->form->n_priors; p++) {
         const Prior *prior = &work->form->priors[p];
-        if (!slopes[prior->slope] || !(work->generates ? prior->generation : prior->prefill) ||
+        if (!slopes[prior->slope] || !prior->sd[work_test(work)] ||
             (prior->target < TERMS && !is_present[prior->target]))
             continue;
         /* One factor for all the target's parts, or one for those of each type. */
@@ -332,12 +367,18 @@ double factor_leverage(const Factor *factor, const double *shares)
 
 double sum_sd(const Sum *sum, const double *shares)
 {
-    double variance = sum->repeat_sd * sum->repeat_sd;
+    double variance = 0;
+    double settled[SETTLED_MAX] = {0};
     for (const Factor *factor = sum->factors; factor < sum->factors + sum->n_factors; factor++) {
-        double sd = factor_leverage(factor, shares) * factor->effect->sd;
-        variance += sd * sd;
+        const Effect *effect = factor->effect;
+        double leverage = factor_leverage(factor, shares);
+        variance += leverage * effect->free_sd * leverage * effect->free_sd;
+        for (size_t i = 0; leverage && effect->settled && i < sum->n_settled; i++)
+            settled[i] += leverage * effect->settled[i];
     }
-    return sqrt(variance);
+    for (size_t i = 0; i < sum->n_settled; i++)
+        variance -= settled[i] * settled[i];
+    return sqrt(fmax(variance, 0));
 }
 
 double sum_term_sd(const Sum *sum, const double *shares, Term term)
@@ -359,20 +400,10 @@ bool effects_know_engine(const Work *work, const Group *group, bool of_machine)
     return group_effect(group, name);
 }
 
-static bool has_key(const Form *form, unsigned key)
-{
-    for (size_t i = 0; i < form->n_priors; i++)
-        if (form->priors[i].keys & key)
-            return true;
-    return false;
-}
-
-bool form_has_machines(const Form *form)
-{
-    return has_key(form, KEY_BIT(machine));
-}
-
 bool form_has_engines(const Form *form)
 {
-    return has_key(form, KEY_BIT(engine));
+    for (size_t i = 0; i < form->n_priors; i++)
+        if (form->priors[i].keys & KEY_BIT(engine))
+            return true;
+    return false;
 }

@@ -1,7 +1,7 @@
 /* An effect multiplies some terms by exp(value x slope) for the scenarios that share some keys,
  * such as a backend and a tensor type. Its prior is 0, so thin evidence leaves a device with its
- * group. A form's priors say which effects there are: "maths*build_age backend type" has the
- * effect "maths*build_age backend=cuda type=q4_k", and one for every other such pair. */
+ * group. A form's priors say which effects there are: "maths*build_lag backend type" has the
+ * effect "maths*build_lag backend=cuda type=q4_k", and one for every other such pair. */
 #pragma once
 
 #include "fitter/formula/terms.h"
@@ -9,21 +9,22 @@
 /* Fills in the prior's target, slope and keys. False if its name has a word that is not known. */
 bool prior_parse(Prior *prior);
 
-/* Whether it tells machines of one kind apart, and engines. */
-bool form_has_machines(const Form *form);
+/* Whether it tells engines apart. */
 bool form_has_engines(const Form *form);
 
 typedef enum {
-    LEVEL_POOL,   /* of all rows, a backend, a type, a generation or an architecture */
-    LEVEL_DEVICE, /* its name means something only among one device's effects */
-    /* A device's group has these only for the user's own rows. Those of other people are fitted and
-     * then dropped, as they say nothing of a stranger's machine. */
-    LEVEL_CONTRIBUTOR, /* of all that one person measured */
-    LEVEL_MACHINE,     /* of one of their devices */
+    LEVEL_POOL,    /* of all rows, a backend, a type, a generation or an architecture */
+    LEVEL_DEVICE,  /* of one kind of device; its name means something only in that group */
+    LEVEL_MACHINE, /* of one person's device */
+    LEVEL_SHAPE,   /* of one model's shape on that machine */
 } Level;
 
 /* Returns the effect of this name, which must outlast the sum. */
-typedef Effect *(*EffectFinder)(void *data, const char *name, Level level, double prior_sd);
+typedef Effect *(*EffectFinder)(void *data, const char *name, Level level, const Prior *prior);
+
+/* What a device's group, or else its pool, has fitted. The groups and the result may be NULL. */
+const Effect *effects_find(const Form *form, const char *name, Level level, const Group *pool,
+                           const Group *device);
 
 /* One effect as it acts on one sum. */
 typedef struct {
@@ -38,8 +39,12 @@ typedef struct {
     Part *parts;
     Factor *factors;
     int n_parts, n_factors;
-    double repeat_sd;
+    size_t n_settled; /* of the work's group */
 } Sum;
+
+enum { SHAPE_NAME_SIZE = 128 };
+/* Equal shapes get equal speeds, whatever the models are called. */
+void shape_name(const Work *work, char name[SHAPE_NAME_SIZE]);
 
 /* How many factors a work's sum can have. */
 size_t sum_most_factors(const Work *work);
@@ -50,7 +55,7 @@ Sum *sum_new(const Work *work, EffectFinder find, void *data);
 double sum_seconds(const Sum *sum, double shares[WORK_MAX_PARTS]);
 /* How much the log of the time grows with the effect's value. */
 double factor_leverage(const Factor *factor, const double *shares);
-/* The standard deviation of the log of the time, by those of the effects. */
+/* The standard deviation of the log of the time, by the covariance of the effects. */
 double sum_sd(const Sum *sum, const double *shares);
 /* The same of one term's time; unknown if the sum has none of it. */
 double sum_term_sd(const Sum *sum, const double *shares, Term term);

@@ -8,6 +8,12 @@ typedef struct {
     double tps, low_tps, high_tps; /* the centre and the 90 % span */
 } Rate;
 
+/* A rate is divided by the first for its span's bottom, and multiplied by the second for its top.
+ */
+typedef struct {
+    double below, above;
+} Span;
+
 /* Where one device's time goes if it holds all layers, and on what evidence. */
 typedef struct {
     double share; /* how much of that time counts */
@@ -18,7 +24,9 @@ typedef struct {
     double read_bytes, active_params, bandwidth_gbs;
 
     /* By the structural formula. Each pointer may be NULL. */
-    double term_seconds[TERMS], term_spans[TERMS]; /* a span is a factor, up and down */
+    double sd; /* of the log of the time */
+    double term_shares[TERMS];
+    Span term_spans[TERMS];
     const Group *device, *backend;
     const Score *score; /* that the span is from */
     Peaks peaks;

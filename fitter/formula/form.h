@@ -1,9 +1,11 @@
-/* One version of the structural formula's numbers: its scales, tables and priors. Each constants
- * file carries the forms that it was fitted with; configs/forms has the released ones. */
+/* One version of the structural formula: its terms, scales, tables and kinds of effect. Each
+ * constants file carries the forms that it was fitted with; configs/forms has the released ones. */
 #pragma once
 
 #include "fitter/formula/scales.h"
 #include "harness/scenario/value.h"
+
+#include <stdint.h>
 
 /* The arithmetic of a weight, against Q4_K's: plain blocks are cheap, and code books are dear. */
 typedef struct {
@@ -27,29 +29,41 @@ typedef struct {
     double first_build;
 } Architecture;
 
-/* A kind of effect, named as "reads*build_age backend type": see effects.h. */
+typedef enum { TEST_GENERATION, TEST_PREFILL, TESTS } Test;
+
+/* The name of the component that is a point's own scatter. */
+#define NOISE_COMPONENT "noise"
+
+/* A variance component: a standard deviation that many effects share, and that a fit estimates. */
 typedef struct {
     const char *name;
-    double generation, prefill; /* its standard deviation in each test; 0 for no such effect */
-    int target, slope;          /* what prior_parse reads from the name */
+    double start[TESTS];
+} Component;
+
+enum { NO_COMPONENT = -1 };
+
+/* A kind of effect, named as "reads*build_lag backend type": see effects.h. */
+typedef struct {
+    const char *name;
+    int component[TESTS]; /* an index, or NO_COMPONENT where the form types the number */
+    double sd[TESTS];     /* that number, or the component's start; 0 for no such effect */
+    int target, slope;    /* what prior_parse reads from the name */
     unsigned keys;
 } Prior;
 
 typedef struct {
-    double number; /* rises with each release that changes any of the rest */
+    double number;          /* rises with each release that changes any of the rest */
+    uint64_t unnamed_terms; /* a bit for each Term that it leaves out */
     Scales scales;
     TypeCost *types;
     Generation *generations;
     Architecture *architectures;
+    Component *components;
     Prior *priors;
-    size_t n_types, n_generations, n_architectures, n_priors;
+    size_t n_types, n_generations, n_architectures, n_components, n_priors;
 } Form;
-
-/* Whether it has terms for weights in system RAM. */
-static inline bool form_offloads(const Form *form)
-{
-    return form->scales.host_read_overhead > 0;
-}
 
 /* By a tensor type's name, in any case. */
 const TypeCost *form_type_cost(const Form *form, const char *name);
+/* Its index, or NO_COMPONENT. */
+int form_component(const Form *form, const char *name);

@@ -1,5 +1,6 @@
 /* The time of a generated token. Requests at once share a step, and so its fixed costs. */
 #include "fitter/formula/parts.h"
+#include "fitter/formula/retired.h"
 
 /* What a byte and an operation cost on the device, in seconds. */
 typedef struct {
@@ -65,16 +66,13 @@ static void add_starts(Work *work, Costs costs)
     double blocks = model->blocks * (1 - work->in_ram.layers);
     /* A GPU's memory idles while each kernel fills and drains, as long as some megabytes take. */
     double idle = work->peaks.is_cpu ? 0 : MEGA * costs.byte;
-    parts_add(work, TERM_LAYER, NULL,
-              blocks * (scales->layer_us * MICRO + scales->layer_idle_mb * idle));
+    parts_add(work, TERM_LAYER, NULL, blocks * scales->layer_us * MICRO);
     parts_add(work, TERM_RAMP, NULL, blocks * scales->ramp_mb * idle);
     parts_add(work, TERM_BARRIER, NULL, blocks * work->cores * scales->barrier_us * MICRO);
     parts_add(work, TERM_ROUTING, NULL,
               model->moe_layers * (scales->routing_us * MICRO +
                                    shape->n_experts_used * scales->expert_idle_mb * idle));
-    parts_add(work, TERM_RECURRENT, NULL,
-              model->recurrent_layers * (scales->recurrent_us * MICRO +
-                                         shape->hidden * scales->recurrent_bytes * costs.byte));
+    parts_add(work, TERM_RECURRENT, NULL, model->recurrent_layers * scales->recurrent_us * MICRO);
     double state = known_or(shape->state_bytes,
                             model->recurrent_layers * shape->hidden * scales->usual_state_bytes);
     parts_add(work, TERM_STATE, NULL,
@@ -148,6 +146,7 @@ void generation_add_parts(Work *work)
                    (work->peaks.is_cpu ? scales->cpu_flop_share : 1) / work->peaks.vector};
     add_weights(work, costs);
     add_starts(work, costs);
+    retired_add_parts(work, costs.byte);
     add_context(work, costs);
     add_handovers(work);
     for (int i = 0; i < work->n_parts; i++)

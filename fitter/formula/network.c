@@ -23,7 +23,8 @@ static void complete_size(Network *network, const Scales *scales, bool is_moe)
         active = shape->params *
                  (scales->usual_shared_share + positive_or(used, scales->usual_used_share));
     active = shape->active_params = fmin(positive_or(active, shape->params), shape->params);
-    network->expert_share = fmin(positive_or(used, 1), 0.95 * active / shape->params);
+    network->expert_share =
+        fmin(positive_or(used, 1), scales->most_expert_share * active / shape->params);
     if (!(used > 0))
         network->expert_share = scales->active_expert_share * active / shape->params;
 
@@ -35,8 +36,8 @@ static void complete_size(Network *network, const Scales *scales, bool is_moe)
         scales->anchor_layers * cbrt(sqrt(active * shape->params) / scales->anchor_params);
     shape->hidden = positive_or(shape->hidden, 256 * ceil(width / 256));
     shape->n_layers = positive_or(shape->n_layers, ceil(depth));
-    shape->vocab =
-        positive_or(shape->vocab, fmin(scales->usual_vocab, 0.25 * active / shape->hidden));
+    shape->vocab = positive_or(
+        shape->vocab, fmin(scales->usual_vocab, scales->most_vocab_share * active / shape->hidden));
     shape->n_experts_used = positive_or(shape->n_experts_used, scales->usual_experts_used);
     if (shape->tied_embeddings == FLAG_UNKNOWN)
         shape->tied_embeddings = flag_of(shape->params < scales->tied_below_params);
@@ -49,7 +50,9 @@ static void complete_layers(Network *network, const Scales *scales, bool is_moe)
     bool has_halves = is_family(shape, "nemotron_h");
     bool is_hybrid =
         is_family(shape, "qwen35") || is_family(shape, "qwen3_5") || is_family(shape, "qwen3next");
-    double usual_share = is_hybrid ? 0.25 : has_halves ? 0.1 : 1;
+    double usual_share = is_hybrid    ? scales->hybrid_attention
+                         : has_halves ? scales->nemotron_attention
+                                      : 1;
     network->cache_guessed = !known(shape_kv_read_bytes(shape, 1));
     shape->n_swa_layers = shape->swa_window > 0 ? known_or(shape->n_swa_layers, 0) : 0;
     shape->swa_window = known_or(shape->swa_window, 0);
@@ -67,7 +70,7 @@ static void complete_layers(Network *network, const Scales *scales, bool is_moe)
     /* DeepSeek V4 keeps about one token in eight, whatever its heads' size. */
     if (is_family(shape, "deepseek4") && !is_latent) {
         shape->n_kv_heads = 1;
-        shape->head_dim = 64;
+        shape->head_dim = scales->compressed_head_dim;
     }
     shape->head_dim = is_latent ? latent : positive_or(shape->head_dim, scales->usual_head_dim);
     shape->n_heads = positive_or(shape->n_heads, ceil(shape->hidden / scales->usual_head_dim));
@@ -108,7 +111,7 @@ static bool take_mixture(Network *network, double size_bytes)
 }
 
 /* The type of most tensors: the one that the name holds, else the nearest in bits. */
-static TypeId main_type(const char *quant, double bits)
+static TypeId main_type(const Scales *scales, const char *quant, double bits)
 {
     static const TypeId ladder[] = {TYPE_F32,  TYPE_F16,  TYPE_Q8_0, TYPE_Q6_K,
                                     TYPE_Q5_K, TYPE_Q4_K, TYPE_Q3_K, TYPE_Q2_K};
@@ -122,7 +125,8 @@ static TypeId main_type(const char *quant, double bits)
             tensor_type(type)->name[2] == label[2])
             return type;
     size_t step = 0;
-    while (step + 1 < COUNT_OF(ladder) && tensor_type_bits(ladder[step]) > 1.03 * bits)
+    while (step + 1 < COUNT_OF(ladder) &&
+           tensor_type_bits(ladder[step]) > scales->type_tolerance * bits)
         step++;
     return ladder[step];
 }
@@ -145,7 +149,8 @@ static TypeId fitting_type(TypeId type, double hidden)
 }
 
 /* Mixes the main type with a wider one so that the weights have these bits on average. */
-static void add_blend(Network *network, Place place, TypeId type, double params, double bits)
+static void add_blend(Network *network, const Scales *scales, Place place, TypeId type,
+                      double params, double bits)
 {
     static const TypeId ladder[] = {TYPE_Q4_K, TYPE_Q6_K, TYPE_Q8_0, TYPE_F16};
     size_t step = 0;
@@ -155,7 +160,7 @@ static void add_blend(Network *network, Place place, TypeId type, double params,
     TypeId wider = fitting_type(ladder[step], network->shape.hidden);
     double gap = tensor_type_bits(wider) - tensor_type_bits(type);
     double share = gap > 0 ? fmin((bits - tensor_type_bits(type)) / gap, 1) : 0;
-    share = share < 0.02 ? 0 : share;
+    share = share < scales->least_blend ? 0 : share;
     double scale = bits / (tensor_type_bits(type) + share * gap);
     add_weights(network, place, type, params * (1 - share), tensor_type_bits(type) * scale);
     add_weights(network, place, wider, params * share, tensor_type_bits(wider) * scale);
@@ -166,20 +171,21 @@ static void guess_mixture(Network *network, const Scales *scales, const char *qu
 {
     const Shape *shape = &network->shape;
     double bits = 8 * size_bytes / shape->params;
-    double output = fmin(shape->vocab * shape->hidden, 0.48 * shape->active_params);
+    double output =
+        fmin(shape->vocab * shape->hidden, scales->most_output_share * shape->active_params);
     /* What is idle in a dense model is a further table of embeddings. */
     double idle = shape->params - shape->active_params;
     bool is_moe = network->moe_layers > 0;
     double input = (shape->tied_embeddings == FLAG_YES ? 0 : output) + (is_moe ? 0 : idle);
     double body = shape->params - input - output;
     double experts = is_moe ? fmin(idle / (1 - network->expert_share), body) : 0;
-    TypeId type = main_type(quant, bits);
+    TypeId type = main_type(scales, quant, bits);
 
     /* gpt-oss was trained with MXFP4 experts, which its quantisations keep. */
     double rest_bits =
         (8 * size_bytes - experts * tensor_type_bits(TYPE_MXFP4)) / (shape->params - experts);
     if (is_family(shape, "gpt-oss") && experts > 0 && rest_bits > 3 && rest_bits < 20) {
-        type = main_type(NULL, rest_bits);
+        type = main_type(scales, NULL, rest_bits);
         add_weights(network, PLACE_EXPERTS, TYPE_MXFP4, experts, tensor_type_bits(TYPE_MXFP4));
         add_weights(network, PLACE_LAYERS, type, body - experts, rest_bits);
         add_weights(network, PLACE_OUTPUT, type, output, rest_bits);
@@ -194,19 +200,24 @@ static void guess_mixture(Network *network, const Scales *scales, const char *qu
         add_weights(network, PLACE_OUTPUT, is_mlx ? type : TYPE_F16, output, is_mlx ? bits : 16);
         return;
     }
-    TypeId output_type =
-        fitting_type(tensor_type_bits(type) > 6.5 ? type : TYPE_Q6_K, shape->hidden);
-    double output_bits = fmin(tensor_type_bits(output_type), 0.9 * 8 * size_bytes / output);
+    TypeId output_type = fitting_type(
+        tensor_type_bits(type) > scales->least_own_output_bits ? type : TYPE_Q6_K, shape->hidden);
+    double output_bits =
+        fmin(tensor_type_bits(output_type), scales->most_output_bytes * 8 * size_bytes / output);
     add_weights(network, PLACE_OUTPUT, output_type, output, output_bits);
     type = fitting_type(type, shape->hidden);
     bits = (8 * size_bytes - output * output_bits) / (shape->params - output);
     /* Unsloth's dynamic mixes spend their bits on what is not an expert. */
     double dense_bits = bits;
     if (experts > body / 2 && text_starts(quant, "UD-"))
-        dense_bits += scales->dynamic_share * fmax(fmin(bits < 8 ? 8.5 : 16, 3 * bits) - bits, 0);
-    add_blend(network, PLACE_LAYERS, type, body - experts, dense_bits);
+        dense_bits +=
+            scales->dynamic_share * fmax(fmin(tensor_type_bits(bits < 8 ? TYPE_Q8_0 : TYPE_F16),
+                                              scales->most_dynamic_ratio * bits) -
+                                             bits,
+                                         0);
+    add_blend(network, scales, PLACE_LAYERS, type, body - experts, dense_bits);
     if (experts > 0)
-        add_blend(network, PLACE_EXPERTS, type, experts,
+        add_blend(network, scales, PLACE_EXPERTS, type, experts,
                   fmax(bits - (dense_bits - bits) * (body + input - experts) / experts, bits / 2));
 }
 

@@ -2,7 +2,7 @@
 
 void parts_add(Work *work, Term term, const char *type, double seconds)
 {
-    if (seconds > 0)
+    if (seconds > 0 && !(work->form->unnamed_terms >> term & 1))
         work->parts[work->n_parts++] = (Part){term, type, seconds};
 }
 

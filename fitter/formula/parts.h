@@ -6,7 +6,7 @@
 #define MICRO 1e-6
 #define MEGA 1e6
 
-/* A part of no time is left out. */
+/* A part of no time is left out, and so is one of a term that the form does not name. */
 void parts_add(Work *work, Term term, const char *type, double seconds);
 
 /* The earlier tokens that a token attends to, summed over the layers and averaged over the test. */

@@ -10,22 +10,20 @@
     X(cpu_flop_share, "a processor's time for one of them in 8-bit integers, against floats")      \
     X(row_flops, "operations to start and end a matrix row on a processor")                        \
     X(layer_us, "starting a layer")                                                                \
-    X(layer_idle_mb, "what a GPU could have read while a layer's kernels fill and drain")          \
     X(routing_us, "routing in a MoE layer")                                                        \
     X(expert_idle_mb, "what a GPU could have read while an expert's kernels fill and drain")       \
     X(recurrent_us, "a recurrent layer")                                                           \
-    X(recurrent_bytes, "what it reads for each unit of width")                                     \
     X(step_us, "ending a step")                                                                    \
     X(logit_us, "handing one logit to the host")                                                   \
     X(attention_cost, "attention's time, against its arithmetic at the peak rate")                 \
     X(scores_cost, "the same for the scores without flash attention")                              \
-    X(ramp_mb, "as layer_idle_mb, in a term of its own")                                           \
+    X(ramp_mb, "what a GPU could have read while a layer's kernels fill and drain")                \
     X(barrier_us, "a layer's waiting, for each of a processor's threads")                          \
     X(state_passes, "how often a step moves a recurrent state")                                    \
     X(usual_state_bytes,                                                                           \
       "that state, for a layer and a unit of width, where the shape does not tell")                \
     X(cache_unpack_bytes, "traffic to unpack a quantised cache, for each of its bytes in f16")     \
-    X(cache_unpack_flops, "operations, likewise; with 0, only the keys' type counts")              \
+    X(cache_unpack_flops, "operations, likewise")                                                  \
     X(cpu_pair_cost, "what a processor adds to attention_cost, times the head's size")             \
     X(cpu_quantised_attention, "a processor's time for a quantised cache, against f16")            \
     X(most_bandwidth_share, "of a device's bandwidth, the most that a figure or a span may use")
@@ -47,8 +45,6 @@
     X(score_bytes, "further traffic for a head and a pair without flash attention")                \
     X(copied_from_batch, "the least prompt for which weights in RAM are copied to the card")       \
     X(bus_gbs, "that copy's rate: PCIe 4.0 x16 in practice")                                       \
-    X(slow_bus_gbs, "the same at the span's bottom: PCIe 3.0 x8")                                  \
-    X(fast_bus_gbs, "the same at its top: PCIe 5.0 x16")                                           \
     X(prefill_barrier_us, "a layer's waiting in a micro-batch, for each of a processor's threads") \
     X(prompt_us, "starting and ending a prompt")                                                   \
     X(input_us, "handing a token to the device")                                                   \
@@ -58,7 +54,7 @@
     X(most_peaks, "of a GPU's f16 tensor FLOPS, the most that a figure or a span may use")
 
 #define REQUEST_SCALES(X)                                                                          \
-    X(batch_layer_us, "starting a layer for several requests; with 0, requests count as one")      \
+    X(batch_layer_us, "starting a layer for several requests")                                     \
     X(request_spread,                                                                              \
       "requests choose as many experts as this power of their number would at random")             \
     X(most_vector_requests, "more than these are multiplied as tiles")                             \
@@ -70,8 +66,7 @@
     X(tile_flops, "operations for a weight and a token of a tile")
 
 #define HOST_SCALES(X)                                                                             \
-    X(host_read_overhead,                                                                          \
-      "bytes read from RAM for each byte of weights there; with 0, RAM has no terms")              \
+    X(host_read_overhead, "bytes read from RAM for each byte of weights there")                    \
     X(host_weight_flops, "operations for a Q4_K weight there")                                     \
     X(host_expert_extra, "how much longer an expert's weight takes there than a layer's")          \
     X(host_cache_cost, "the time for a cache there, against reading it")                           \
@@ -84,7 +79,7 @@
     X(prompt_spread, "as request_spread, for the experts that a prompt has copied")
 
 #define CARD_SCALES(X)                                                                             \
-    X(card_us, "handing a step to the next card; with 0, cards count as one")                      \
+    X(card_us, "handing a step to the next card")                                                  \
     X(reduce_us, "summing two cards' results")                                                     \
     X(link_gbs, "the rate between cards")                                                          \
     X(pipeline_power, "a pipeline reaches this power of a perfect one's gain")
@@ -104,7 +99,7 @@
     X(most_guessed_cpu_tflops, "the limit of that guess")                                          \
     X(card_gbs_per_tflops, "gives a GPU's FLOPS where they are unknown")                           \
     X(thread_gbs, "what a thread reads while others are idle")                                     \
-    X(measured_gbs_ratio, "how far two measurements of one RAM's bandwidth differ; 0 is 1.5")      \
+    X(measured_gbs_ratio, "how far two measurements of one RAM's bandwidth differ")                \
     X(lean_build, "from this build on, llama-server keeps no logits for a whole micro-batch")
 
 #define MODEL_SCALES(X)                                                                            \
@@ -128,18 +123,83 @@
     X(usual_year, "of a device that states none")                                                  \
     X(middle_year, "where the slope of the year is 0")                                             \
     X(middle_width, "where the slope of the width is 0")                                           \
-    X(middle_flops_per_byte, "where that slope is 0")                                              \
     X(reach_tokens, "past this many, the context outgrows a device's caches")                      \
-    X(repeat_sd, "how far one file's rates on one device scatter")                                 \
+    X(repeat_sd, "how far a machine's fresh starts scatter, until its own repeats tell")           \
     X(assumed_span, "in standard deviations, where none was validated")                            \
-    X(small_sd, "the most that a device's own scatter multiplies")                                 \
     X(first_builds, "builds after which a new architecture's delay has fallen to 1/e")             \
     X(cached_mb, "the size at which a processor's caches help 1/e as much as they can")
 
+/* Forms 1 and 2 do not state the next three lists, and have form 3's values for them. */
+#define RANGE_SCALES(X)                                                                            \
+    X(lag_at_first_build, "the slope of the oldest build")                                         \
+    X(first_year, "older devices count as of this year")                                           \
+    X(last_year, "newer ones count as of this")                                                    \
+    X(years_a_step, "years for which the year's slope grows by 1")                                 \
+    X(first_host_year, "hosts of older cards count as of this year")                               \
+    X(last_host_year, "those of newer ones count as of this")                                      \
+    X(least_width, "narrower models count as this wide")                                           \
+    X(most_width, "wider ones count as this wide")                                                 \
+    X(middle_cores, "where the slope of the cores is 0")                                           \
+    X(most_cores, "more count as this many")                                                       \
+    X(middle_head_group, "where the slope of the heads for each key is 0")                         \
+    X(most_head_group, "more count as this many")                                                  \
+    X(least_head_dim, "smaller heads count as this large")                                         \
+    X(most_head_dim, "larger ones count as this large")                                            \
+    X(least_batch, "smaller micro-batches count as this large")                                    \
+    X(most_batch, "larger ones count as this large")                                               \
+    X(least_footprint_gb,                                                                          \
+      "from this size on, a processor's caches no longer hold the page tables")                    \
+    X(most_footprint_gb, "larger files count as this large")                                       \
+    X(most_reach, "the longest context that counts, as a multiple of reach_tokens")                \
+    X(free_bytes, "of a token's reading, what a processor's caches may hold")                      \
+    X(measured_excess, "how far a measured machine may pass most_bandwidth_share")
+
+#define GUESS_SCALES(X)                                                                            \
+    X(most_expert_share, "of a MoE's active share, the most that its experts' share can be")       \
+    X(most_vocab_share, "of the active parameters, the most for a guessed vocabulary")             \
+    X(most_output_share, "of the active parameters, the most for the output layer")                \
+    X(most_output_bytes, "of the file, the most for the output layer")                             \
+    X(hybrid_attention, "the share of a hybrid Qwen's layers that attend")                         \
+    X(nemotron_attention, "the same of a Nemotron-H")                                              \
+    X(compressed_head_dim, "the head's size that stands for DeepSeek V4's compressed cache")       \
+    X(type_tolerance, "how far a type's bits may pass a file's, and it still be the main one")     \
+    X(least_blend, "a smaller share of a second type is none")                                     \
+    X(least_own_output_bits, "from these bits on, the output layer has the file's main type")      \
+    X(most_dynamic_ratio, "the most bits of what is no expert in such a mix, against the mean")
+
+#define FIT_SCALES(X)                                                                              \
+    X(noise_freedom, "degrees of freedom of a point's Student-t noise")                            \
+    X(effect_freedom, "the same of a machine's effects")                                           \
+    X(start_freedom, "how many effects a component's starting value counts as")                    \
+    X(repeat_freedom, "how many repeats repeat_sd counts as")                                      \
+    X(sweep_power, "the noise of one file's points grows with this power of their number")         \
+    X(first_noise, "the noise in the first steps, while all points are far off")                   \
+    X(longest_step, "the most that a step changes an effect")                                      \
+    X(step_share, "the share of a step that is taken while shared effects are fitted")             \
+    X(most_steps, "the solver gives up after so many")                                             \
+    X(tolerance, "it ends once a step moves the fitted times by less, in the root mean square")    \
+    X(least_free_sd, "a machine's fit holds the shared effects that are known better than this")   \
+    X(folds, "into which the validation deals the contributors")                                   \
+    X(least_contributors, "with fewer, it leaves out devices instead")                             \
+    X(tail_share, "of the errors, the share that lies beyond each end of a span")                  \
+    X(assumed_machines, "how many left-out machines assumed_span counts as")                       \
+    X(resamples, "of the contributors, for an error's interval")
+
+/* Only retired.c reads these. */
+#define RETIRED_SCALES(X)                                                                          \
+    X(layer_idle_mb, "as ramp_mb, within the term for starting a layer")                           \
+    X(recurrent_bytes, "what a recurrent layer reads for each unit of width")                      \
+    X(slow_bus_gbs, "bus_gbs at the span's bottom")                                                \
+    X(fast_bus_gbs, "the same at its top")                                                         \
+    X(middle_flops_per_byte, "where that slope is 0")                                              \
+    X(small_sd, "the most that a device's own scatter multiplies")
+
+#define LATER_SCALES(X) RANGE_SCALES(X) GUESS_SCALES(X) FIT_SCALES(X)
+
 #define SCALES(X)                                                                                  \
     GENERATION_SCALES(X)                                                                           \
-    PREFILL_SCALES(X)                                                                              \
-    REQUEST_SCALES(X) HOST_SCALES(X) CARD_SCALES(X) DEVICE_SCALES(X) MODEL_SCALES(X) SLOPE_SCALES(X)
+    PREFILL_SCALES(X) REQUEST_SCALES(X) HOST_SCALES(X) CARD_SCALES(X) DEVICE_SCALES(X)             \
+        MODEL_SCALES(X) SLOPE_SCALES(X) LATER_SCALES(X) RETIRED_SCALES(X)
 
 #define SCALE_MEMBER(name, meaning) double name;
 

@@ -1,6 +1,7 @@
 #include "fitter/formula/speed.h"
 
 #include "fitter/formula/classic.h"
+#include "fitter/formula/retired.h"
 #include "fitter/formula/structural.h"
 
 const char *const formula_names[] = {"classic", "structural", NULL};
@@ -47,24 +48,6 @@ static void add_time(Rate *sum, double share, Rate rate)
                       sum->high_tps + share / rate.high_tps};
 }
 
-/* For all but short prompts, llama.cpp prefills on the card, and copies the weights that lie in RAM
- * over the bus for each micro-batch. Returns whether it does. */
-static bool add_copying(const Coefficients *coefficients, const Scenario *scenario,
-                        const Placement *placement, Rate *seconds, Estimate *estimate)
-{
-    const Scales *scales = &coefficients->forms->scales; /* the oldest, which has no terms for it */
-    double tokens = scenario->workload.n_tokens;
-    if (!placement->ram_share || tokens < scales->copied_from_batch)
-        return false;
-    double token_gb = placement->ram_share * scenario->sizes.tensors / GB *
-                      ceil(tokens / SHAPE_MICRO_BATCH) / tokens;
-    add_time(seconds, token_gb,
-             (Rate){scales->bus_gbs, scales->slow_bus_gbs, scales->fast_bus_gbs});
-    estimate->copy_seconds = seconds->tps;
-    estimate->copy_gbs = scales->bus_gbs;
-    return true;
-}
-
 bool speed_estimate_placed(const Coefficients *coefficients, Formula formula,
                            const Scenario *scenario, const Placement *placement, Estimate *estimate)
 {
@@ -76,9 +59,12 @@ bool speed_estimate_placed(const Coefficients *coefficients, Formula formula,
         return structural_rate(coefficients, scenario, placement, &whole, &estimate->rate,
                                estimate);
     /* With no terms for system RAM, each device takes its share of the time for all layers. */
-    Rate seconds = {0};
-    bool stays_on_card = formula == FORMULA_STRUCTURAL && !scenario_generates(scenario) &&
-                         add_copying(coefficients, scenario, placement, &seconds, estimate);
+    Rate seconds = formula == FORMULA_STRUCTURAL
+                       ? retired_copying(coefficients->forms, scenario, placement)
+                       : (Rate){0};
+    bool stays_on_card = seconds.tps > 0;
+    estimate->copy_seconds = seconds.tps;
+    estimate->copy_gbs = stays_on_card ? coefficients->forms->scales.bus_gbs : 0;
     for (int i = 0; i < (stays_on_card ? 1 : placement->n_shares); i++) {
         DeviceShare on = placement->shares[i];
         on.share = stays_on_card ? 1 : on.share;

@@ -1,6 +1,7 @@
 #include "fitter/formula/terms.h"
 
 #include "fitter/formula/parts.h"
+#include "fitter/formula/retired.h"
 
 #include <stdlib.h>
 
@@ -43,10 +44,8 @@ const TermName term_names[TERMS] = {
 static void take_group(Scenario *scenario, const Form *form, const Group *group)
 {
     double stated_gbs = scenario->device.bandwidth_gbs;
-    bool is_measured = scenario_is_on_cpu(scenario) && group->of_others != FLAG_YES;
-    double tolerance = !is_measured                      ? 1
-                       : form->scales.measured_gbs_ratio ? form->scales.measured_gbs_ratio
-                                                         : 1.5;
+    bool is_measured = scenario_is_on_cpu(scenario) && group_is_one_machine(group);
+    double tolerance = is_measured ? retired_gbs_ratio(form) : 1;
     scenario->device = group->device;
     if (fabs(log(stated_gbs / scenario->device.bandwidth_gbs)) > log(tolerance))
         scenario->device.bandwidth_gbs = stated_gbs;
@@ -87,13 +86,14 @@ static void take_host(Work *work, const Placement *placement)
     const Scales *scales = &work->form->scales;
     const Scenario *scenario = &work->scenario;
     const Device *device = &scenario->device;
-    double years =
-        fmin(fmax(known_or(device->year, scales->middle_year), 2016), 2025) - scales->middle_year;
+    double years = fmin(fmax(known_or(device->year, scales->middle_year), scales->first_host_year),
+                        scales->last_host_year) -
+                   scales->middle_year;
     double gbs = memory_is_on_card(device) ? scenario->host.bandwidth_gbs : work->peaks.bytes / GB;
     double cores = fmin(known_or(scenario->host.compute_units, scales->least_cores),
                         scenario->settings.n_threads);
     double lanes = text_is(device->kind, "laptop") ? scales->laptop_bus_share : 1;
-    work->in_ram = form_offloads(work->form) ? placement->in_ram : (InRam){0};
+    work->in_ram = placement->in_ram;
     work->host = (Host){
         .is_guessed = !(gbs > 0),
         .bytes = GB * (gbs > 0 ? gbs
@@ -110,7 +110,7 @@ static void take_cards(Work *work)
 {
     const Scales *scales = &work->form->scales;
     const Scenario *scenario = &work->scenario;
-    double cards = scales->card_us && !work->peaks.is_cpu ? fmax(scenario->settings.n_gpus, 1) : 1;
+    double cards = work->peaks.is_cpu ? 1 : fmax(scenario->settings.n_gpus, 1);
     double batches = work->generates || work_offloads(work)
                          ? 1
                          : ceil(work->prompt * work->requests / work->batch);
@@ -126,11 +126,11 @@ static void take_batches(Work *work)
     const Settings *settings = &work->scenario.settings;
     bool is_other =
         !scenario_is_llama_cpp(&work->scenario) && !text_is(work->scenario.engine, "ollama");
-    double usual = is_other && scales->other_ubatch ? scales->other_ubatch : SHAPE_MICRO_BATCH;
+    double usual = is_other ? scales->other_ubatch : SHAPE_MICRO_BATCH;
     double micro_batch = settings->n_ubatch >= 1 ? settings->n_ubatch : usual;
-    if (scales->batch_layer_us && settings->n_batch >= 1)
+    if (settings->n_batch >= 1)
         micro_batch = fmin(micro_batch, settings->n_batch);
-    work->requests = scales->batch_layer_us ? fmax(settings->n_parallel, 1) : 1;
+    work->requests = fmax(settings->n_parallel, 1);
     work->prompt = fmax(known_or(work->scenario.workload.n_tokens, 512), 1);
     work->batch = work->generates ? 1 : fmin(work->prompt * work->requests, micro_batch);
 }
@@ -139,14 +139,15 @@ static void take_batches(Work *work)
 static void take_cache(Work *work)
 {
     const Settings *settings = &work->scenario.settings;
-    bool knows_unpacking = work->form->scales.cache_unpack_flops > 0;
-    const char *values = knows_unpacking && settings->type_v ? settings->type_v : settings->type_k;
+    const Shape *shape = &work->model.shape;
+    const char *values = settings->type_v ? settings->type_v : settings->type_k;
+    work->reach =
+        shape->n_attention_layers == 0 && shape->n_swa_layers > 0 ? shape->swa_window : INFINITY;
     work->cache_bits = (known_or(form_type_cost(work->form, settings->type_k)->cache_bits, 16) +
                         known_or(form_type_cost(work->form, values)->cache_bits, 16)) /
                        2;
     /* vLLM's kernels multiply 8-bit floats as they are. */
-    work->unpacks_cache =
-        knows_unpacking && work->cache_bits < 16 && !text_starts(settings->type_k, "fp8");
+    work->unpacks_cache = work->cache_bits < 16 && !text_starts(settings->type_k, "fp8");
 }
 
 void work_init(Work *work, const Form *form, const Scenario *scenario, const Placement *placement,
@@ -167,6 +168,7 @@ void work_init(Work *work, const Form *form, const Scenario *scenario, const Pla
     take_batches(work);
     take_cards(work);
     take_cache(work);
+    retired_narrow(work);
     work->n_parts = 0;
     work->least_bytes = work->least_flops = 0;
     if (work->generates)
@@ -184,24 +186,20 @@ void work_init_measured(Work *work, const Form *form, const MemoryRules *rules,
 
 SettingSet work_unmodelled_settings(const Work *work)
 {
-    const Scales *scales = &work->form->scales;
     const Settings *settings = &work->scenario.settings;
-    SettingSet modelled = SETTING_BIT(flash_attn) | SETTING_BIT(n_ubatch);
+    SettingSet modelled = SETTING_BIT(flash_attn) | SETTING_BIT(n_ubatch) |
+                          SETTING_BIT(n_parallel) | SETTING_BIT(n_batch);
     if (known(form_type_cost(work->form, settings->type_k)->cache_bits))
         modelled |= SETTING_BIT(type_k);
-    if (scales->cache_unpack_flops
-            ? known(form_type_cost(work->form, settings->type_v)->cache_bits)
-            : settings->type_k && text_is(settings->type_v, settings->type_k))
+    if (known(form_type_cost(work->form, settings->type_v)->cache_bits))
         modelled |= SETTING_BIT(type_v);
-    if (work_offloads(work) ||
-        (work->peaks.is_cpu && scales->thread_scaling && known(work->all_threads)))
+    if (work_offloads(work) || (work->peaks.is_cpu && known(work->all_threads)))
         modelled |= SETTING_BIT(n_threads);
     if (work_offloads(work))
         modelled |= SETTING_BIT(n_gpu_layers) | SETTING_BIT(n_cpu_moe);
-    if (scales->batch_layer_us)
-        modelled |= SETTING_BIT(n_parallel) | SETTING_BIT(n_batch);
     if (work->cards > 1)
         modelled |= SETTING_BIT(n_gpus) |
                     (text_is(settings->split_mode, "tensor") ? SETTING_BIT(split_mode) : 0);
+    modelled &= ~retired_unmodelled_settings(work);
     return scenario_unusual_settings(&work->scenario, work->all_threads) & ~modelled;
 }

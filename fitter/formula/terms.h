@@ -67,7 +67,7 @@ typedef struct {
     double seconds;   /* for a token; above 0 */
 } Part;
 
-enum { WORK_MAX_PARTS = 4 * NETWORK_MAX_WEIGHTS + TERMS };
+enum { WORK_MAX_PARTS = 4 * NETWORK_MAX_WEIGHTS + 2 * TERMS };
 
 /* The processor beside a GPU. */
 typedef struct {
@@ -78,7 +78,7 @@ typedef struct {
 /* What one test asks of one device. */
 typedef struct {
     const Form *form;
-    const Group *group; /* the device's, or NULL */
+    const Group *group; /* the machine's or its kind's, or NULL */
     Scenario scenario;  /* on that device, with what its group has to say */
     bool generates;
     double batch;       /* tokens that go through the layers together */
@@ -87,6 +87,7 @@ typedef struct {
     double prompt, requests, cards;
     bool splits_tensors;
     double pipeline, speedup; /* against one card: that of a perfect pipeline, and the real one */
+    double reach;             /* the furthest that any layer attends, in tokens */
     double cache_bits;
     bool unpacks_cache;
     InRam in_ram;
@@ -98,12 +99,17 @@ typedef struct {
     int n_parts;
 } Work;
 
+static inline Test work_test(const Work *work)
+{
+    return work->generates ? TEST_GENERATION : TEST_PREFILL;
+}
+
 static inline bool work_offloads(const Work *work)
 {
     return in_ram_any(&work->in_ram);
 }
 
-/* A form that does not offload gives the time for all layers on the device, which the caller weighs
+/* A form with no set-ups gives the time for all layers on the device, which the caller weighs
  * by its share. The scenario needs a test ("tg" or "pp"), a size and a parameter count. */
 void work_init(Work *work, const Form *form, const Scenario *scenario, const Placement *placement,
                const DeviceShare *on, const Group *group);

@@ -10,6 +10,7 @@ typedef struct {
     Nearest *nearest;            /* where it does not run; may be NULL */
     char *stand_in_note;         /* where the command names no real file */
     GPtrArray *notes;
+    Table *machines; /* the user's machines of the kind that was asked for, with their figures */
 } Advice;
 
 Advice *advice_new(const Question *question, const ModelCatalogue *catalogue);

@@ -1,6 +1,7 @@
 #include "fitter/predict/batch.h"
 
 #include "fitter/language/language.h"
+#include "fitter/predict/measured.h"
 #include "fitter/predict/question.h"
 #include "harness/base/csv.h"
 #include "harness/base/escape.h"
@@ -89,6 +90,18 @@ static void take_tensors(const Batch *batch, GHashTable *subjects, const Observa
     scenario->shape.weight_mix = subject->shape.weight_mix;
 }
 
+/* As for a single question. An unknown name stays, and gets a typical machine with an asterisk. */
+static const char *find_machine(const Batch *batch, const Scenario *scenario)
+{
+    const char *id = scenario->device.id;
+    if (!scenario->machine)
+        return id && !catalogues_device(batch->catalogues, id)
+                   ? measured_only_machine(batch->constants, id, scenario->backend)
+                   : NULL;
+    const char *name = measured_machine_name(batch->constants, scenario->machine, NULL);
+    return name ? name : scenario->machine;
+}
+
 static void append_prediction(Batch *batch, GHashTable *subjects, Observation *row, GString *line)
 {
     g_autoptr(GString) note = g_string_new(NULL);
@@ -99,6 +112,7 @@ static void append_prediction(Batch *batch, GHashTable *subjects, Observation *r
     Scenario scenario = observation_scenario(row);
     Estimate estimate;
     take_tensors(batch, subjects, row, &scenario);
+    scenario.machine = find_machine(batch, &scenario);
     rig_assume_host(&scenario, &coefficients, batch->formula);
     if (speed_estimate(&coefficients, batch->formula, &scenario, &estimate)) {
         g_autofree char *asterisks = reasons_english(&estimate.asterisks);

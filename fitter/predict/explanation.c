@@ -28,23 +28,31 @@ static void explain_classic(const Breakdown *on, GPtrArray *lines)
 
 static void explain_time(const Breakdown *on, const char *test, GPtrArray *lines)
 {
-    add(lines, "%s: %.4g ms a token", test_words(test), 1000 * on->seconds);
+    double ms = 1000 * on->seconds;
+    add(lines, "%s: %.4g ms a token", test_words(test), ms);
     for (Term term = 0; term < TERMS; term++)
-        if (on->term_seconds[term] >= 0.005 * on->seconds)
-            add(lines, "%5.0f %% %10.4g ms (%.3g to %.3g)  %s",
-                100 * on->term_seconds[term] / on->seconds, 1000 * on->term_seconds[term],
-                1000 * on->term_seconds[term] / on->term_spans[term],
-                1000 * on->term_seconds[term] * on->term_spans[term], term_names[term].words);
+        if (on->term_shares[term] >= 0.005)
+            add(lines, "%5.0f %% %10.4g ms (%.3g to %.3g)  %s", 100 * on->term_shares[term],
+                ms * on->term_shares[term], ms * on->term_shares[term] / on->term_spans[term].above,
+                ms * on->term_shares[term] * on->term_spans[term].below, term_names[term].words);
 }
 
 static void explain_evidence(const Breakdown *on, const char *test, GPtrArray *lines)
 {
     const char *words = test_words(test);
     const Peaks *peaks = &on->peaks;
-    if (on->device)
-        add(lines, "%s evidence: %.0f points of %.0f models on %s%s", words, on->device->points,
-            on->device->models, on->device->device.id,
-            on->device->of_others == FLAG_YES ? ", in other people's machines" : " itself");
+    const Group *device = on->device;
+    if (device && device->machine)
+        add(lines, "%s evidence: %.0f points of %.0f models on the machine %s itself", words,
+            device->points, device->models, device->machine);
+    else if (device && known(device->machines))
+        add(lines, "%s evidence: %.0f points of %.0f models on %s, in %.0f machine%s", words,
+            device->points, device->models, device->device.id, device->machines,
+            device->machines == 1 ? "" : "s");
+    else if (device)
+        add(lines, "%s evidence: %.0f points of %.0f models on %s%s", words, device->points,
+            device->models, device->device.id,
+            group_is_one_machine(device) ? " itself" : ", in other people's machines");
     else
         add(lines,
             "%s evidence: none of this device, so its specs stand in: %.4g GB/s, %s%.3g TFLOPS",
@@ -55,9 +63,9 @@ static void explain_evidence(const Breakdown *on, const char *test, GPtrArray *l
             on->backend->points, on->backend->models, on->backend->devices, on->backend->backend);
     if (on->score && known(on->score->median_error))
         add(lines, "%s span: from leaving out %s, where the median error was %.1f %%", words,
-            known(on->score->contributors) ? "whole contributors"
-            : on->device                   ? "whole models"
-                                           : "whole devices",
+            group_is_one_machine(device)     ? "whole models of other machines"
+            : known(on->score->contributors) ? "whole contributors"
+                                             : "whole devices",
             100 * on->score->median_error);
     else
         add(lines, "%s span: not validated by this fit", words);

@@ -58,6 +58,8 @@ static void add_target(GPtrArray *lines, const Target *target)
     if (known(device->bandwidth_gbs))
         g_string_append_printf(text, "%.4g GB/s, ", device->bandwidth_gbs);
     add(lines, "Device", "%sbackend %s", text->str, target->backend);
+    if (target->machine)
+        add(lines, "Machine", "%s, by its own measurements", target->machine);
 }
 
 GPtrArray *report_heading(const Question *question)
@@ -192,6 +194,7 @@ cJSON *report_heading_json(const Question *question)
     if (target) {
         json_add_text(json, "device", target->device.id);
         json_add_text(json, "backend", target->backend);
+        json_add_text(json, "machine", target->machine);
         json_add_number(json, "memory_gb", target->device.memory_gb);
         json_add_number(json, "bandwidth_gbs", target->device.bandwidth_gbs);
     }
@@ -264,6 +267,7 @@ cJSON *report_json(const Question *question, const Advice *advice)
     cJSON *cards = cJSON_AddArrayToObject(json, "gpu_need_bytes");
     for (int i = 0; placement->is_allocated && i < placement->allocation.n_gpus; i++)
         cJSON_AddItemToArray(cards, json_new_number(round(placement->allocation.gpus[i].total)));
+    cJSON_AddItemToObject(json, "machines", table_to_json(advice->machines));
     add_advice_json(json, advice);
     return json;
 }

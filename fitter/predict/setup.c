@@ -112,8 +112,8 @@ static bool check_subject(const Subject *subject, const Settings *settings, cons
 static bool check_target(const Target *target, const Settings *settings, bool is_mlx,
                          GError **error)
 {
-    if (target->n_gpus > 1 && (target->machine ? settings->n_gpus > target->n_gpus
-                                               : fabs(settings->n_gpus - target->n_gpus) > 0))
+    if (target->n_gpus > 1 && (target->detected ? settings->n_gpus > target->n_gpus
+                                                : fabs(settings->n_gpus - target->n_gpus) > 0))
         return fail(error, ERROR_USAGE, "the device has %g cards, and --gpus says %g",
                     target->n_gpus, settings->n_gpus);
     Rig rig = target_rig(target);

@@ -7,12 +7,14 @@
 #include "harness/catalogue/device_choice.h"
 #include "harness/scenario/memory.h"
 
+#include <string.h>
+
 static const char *const backends[] = {"cpu",  "cuda",   "metal", "rocm", "vulkan",
                                        "sycl", "opencl", "cann",  "musa", NULL};
 
 void target_free(Target *target)
 {
-    g_clear_pointer(&target->machine, machine_free);
+    g_clear_pointer(&target->detected, machine_free);
     g_free(target);
 }
 
@@ -35,6 +37,7 @@ static bool take_named(Target *target, TargetOptions *options, const DeviceCatal
     /* The constants may know a device that no catalogue has. */
     if (measured.backend && !device_by_id(catalogue, options->device, NULL)) {
         target->backend = measured.backend;
+        target->machine = measured_only_machine(constants, options->device, target->backend);
         measured_complete(&target->device, measured);
         return true;
     }
@@ -57,6 +60,55 @@ static bool take_named(Target *target, TargetOptions *options, const DeviceCatal
     options->ram_bandwidth_gbs = known_or(options->ram_bandwidth_gbs, choice.ram_bandwidth_gbs);
     measured_complete(&target->device,
                       measured_find(constants, target->device.id, target->backend));
+    return true;
+}
+
+/* The group of the machine that the target's device and backend mean, as far as they are known. A
+ * card comes before the processor beside it. */
+static const Group *find_machine(const Target *target, const char *name, const Constants *constants,
+                                 GError **error)
+{
+    g_autoptr(GPtrArray) all = measured_machines(constants, NULL, NULL);
+    g_autoptr(GString) devices = g_string_new(NULL);
+    const Group *found[2] = {NULL}; /* on a GPU, and on a processor */
+    int counts[2] = {0};
+    for (guint i = 0; i < all->len; i++) {
+        const Group *group = all->pdata[i];
+        if (!text_is(group->machine, name))
+            continue;
+        g_string_append_printf(devices, "%s%s on %s", devices->len ? ", " : "", group->device.id,
+                               group->backend);
+        if ((target->device.id && !text_is(group->device.id, target->device.id)) ||
+            (target->backend && !text_is(group->backend, target->backend)))
+            continue;
+        found[text_is(group->backend, "cpu")] = group;
+        counts[text_is(group->backend, "cpu")]++;
+    }
+    if (counts[!counts[0]] == 1)
+        return found[!counts[0]];
+    g_set_error(error, TOKCAL_ERROR, ERROR_USAGE,
+                "the machine %s was measured with %s; choose %s by --device and --backend", name,
+                devices->str, strchr(devices->str, ',') ? "one" : "that");
+    return NULL;
+}
+
+static bool take_machine(Target *target, TargetOptions *options, const DeviceCatalogue *catalogue,
+                         const Constants *constants, GError **error)
+{
+    const char *name = measured_machine_name(constants, options->machine, error);
+    const Group *group = name ? find_machine(target, name, constants, error) : NULL;
+    if (!group)
+        return false;
+    const Device *own = &group->device;
+    const Device *listed = options->device ? NULL : device_by_id(catalogue, own->id, NULL);
+    target->machine = name;
+    target->backend = group->backend;
+    if (listed)
+        target->device = *listed;
+    measured_complete(&target->device, (Measured){*own, group->backend});
+    if (!options->device && !memory_is_on_card(own))
+        target->device.memory_gb = known_or(own->memory_gb, target->device.memory_gb);
+    target->device.bandwidth_gbs = known_or(own->bandwidth_gbs, target->device.bandwidth_gbs);
     return true;
 }
 
@@ -92,8 +144,8 @@ static Target *target_new(const TargetOptions *options, const Constants *constan
 
 Rig target_rig(const Target *target)
 {
-    return (Rig){target->device, target->backend, target->n_gpus, target->host,
-                 target->has_other_bandwidth};
+    return (Rig){target->device, target->backend, target->machine,
+                 target->n_gpus, target->host,    target->has_other_bandwidth};
 }
 
 RigFigures target_figures(const TargetOptions *options)
@@ -127,9 +179,14 @@ Target *target_open(const TargetOptions *given, const DeviceCatalogue *catalogue
     g_autoptr(Target) target = target_new(&options, constants, error);
     if (!target)
         return NULL;
+    if (text_is(options.machine, TARGET_THIS_MACHINE) && !options.device &&
+        !measured_machine_name(constants, options.machine, NULL))
+        options.device = g_steal_pointer(&options.machine);
     if (options.device && !(text_is(options.device, TARGET_THIS_MACHINE)
                                 ? this_machine_open(target, &options, catalogue, constants, error)
                                 : take_named(target, &options, catalogue, constants, error)))
+        return NULL;
+    if (options.machine && !take_machine(target, &options, catalogue, constants, error))
         return NULL;
     if (options.host_cpu &&
         !take_host(&target->host, options.host_cpu, catalogue, constants, error))

@@ -9,7 +9,7 @@
 
 /* As the user gave them. Each figure overrides the device's. */
 typedef struct {
-    const char *device, *backend, *kind;
+    const char *device, *machine, *backend, *kind;
     double memory_gb, bandwidth_gbs, ram_gb, ram_bandwidth_gbs;
     const char *host_cpu;
     double host_cores; /* 0 is unknown too */
@@ -18,11 +18,12 @@ typedef struct {
 typedef struct {
     Device device;
     const char *backend;
-    double n_gpus; /* of its kind; 1 for a processor too */
-    Device host;   /* the processor beside a card; with unknown memory, nothing is offloaded */
+    const char *machine; /* NULL is a typical one of its kind */
+    double n_gpus;       /* of its kind; 1 for a processor too */
+    Device host; /* the processor beside a card; with unknown memory, nothing is offloaded */
     bool has_other_bandwidth; /* than the device is listed with */
     const char *note;         /* how that name was taken; or NULL */
-    Machine *machine;         /* owns the texts, for this machine */
+    Machine *detected;        /* owns the texts, for this machine */
 } Target;
 
 /* Borrows from its arguments. Knows the devices that the constants have a row for, too. For this

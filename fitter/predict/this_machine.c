@@ -13,6 +13,7 @@ enum { MOST_BYTES = 1 << 16, BANDWIDTH_TRIES = 3 };
 typedef struct {
     const char *device, *backend;
     double gpus, bandwidth_gbs, ram_bandwidth_gbs;
+    const char *machine;
 } Calibrated;
 
 static const Field calibrated_fields[] = {
@@ -22,6 +23,7 @@ static const Field calibrated_fields[] = {
     NUMBER_FIELD("bandwidth_gbs", offsetof(Calibrated, bandwidth_gbs), "its memory's", .min = 0.1),
     NUMBER_FIELD("ram_bandwidth_gbs", offsetof(Calibrated, ram_bandwidth_gbs), "beside a card",
                  .min = 0.1),
+    TEXT_FIELD("machine", offsetof(Calibrated, machine), "the name of its rows"),
     {0},
 };
 
@@ -45,8 +47,8 @@ static char *file_path(Machine *machine)
 bool this_machine_save(Machine *machine, const Record *run, double gpus, double ram_bandwidth_gbs,
                        GError **error)
 {
-    Calibrated calibrated = {run->device.id, run->backend, gpus, run->device.bandwidth_gbs,
-                             ram_bandwidth_gbs};
+    Calibrated calibrated = {run->device.id,    run->backend, gpus, run->device.bandwidth_gbs,
+                             ram_bandwidth_gbs, run->machine};
     g_autoptr(cJSON) json = cJSON_CreateObject();
     fields_to_json(calibrated_fields, &calibrated, json);
     g_autofree char *text = json_print(json, true);
@@ -67,6 +69,8 @@ static bool read_calibrated(Machine *machine, Calibrated *calibrated, GError **e
         return fail(error, ERROR_INPUT, "%s is damaged; remove it, or calibrate again", path);
     calibrated->device = machine_keep(machine, calibrated->device);
     calibrated->backend = machine_keep(machine, calibrated->backend);
+    calibrated->machine =
+        calibrated->machine ? machine_keep(machine, calibrated->machine) : calibrated->device;
     return true;
 }
 
@@ -98,7 +102,7 @@ static Device calibrated_device(const Target *target, const Calibrated *calibrat
         device.memory_gb = known_or(ram_gb, device.memory_gb);
     }
     device.id = calibrated->device;
-    count_gpus(target->machine, catalogue, calibrated->device, &device);
+    count_gpus(target->detected, catalogue, calibrated->device, &device);
     device.bandwidth_gbs = known_or(calibrated->bandwidth_gbs, device.bandwidth_gbs);
     return device;
 }
@@ -112,10 +116,40 @@ static bool measure_ram(Machine *machine, double *bandwidth_gbs, GError **error)
                                          "RAM; close it, or give --bandwidth GB/S");
 }
 
+static const char *name_rows(Machine *machine, const Calibrated *calibrated,
+                             const DeviceCatalogue *catalogue)
+{
+    return calibrated->machine ? calibrated->machine
+                               : gpus_strongest(machine, catalogue, &(const char *){NULL}).id;
+}
+
+char *this_machine_name(const DeviceCatalogue *catalogue, GError **error)
+{
+    g_autoptr(Machine) machine = machine_detect();
+    Calibrated calibrated;
+    return read_calibrated(machine, &calibrated, error)
+               ? g_strdup(name_rows(machine, &calibrated, catalogue))
+               : NULL;
+}
+
+/* Rows that name no machine have their device's id. */
+static const Group *find_rows(const Target *target, const Constants *constants, const char *name)
+{
+    g_autoptr(GPtrArray) machines =
+        measured_machines(constants, target->device.id, target->backend);
+    const Group *found = NULL;
+    for (guint i = 0; target->device.id && i < machines->len; i++) {
+        const Group *group = machines->pdata[i];
+        if (text_is(group->machine, name) || (!found && text_is(group->machine, target->device.id)))
+            found = group;
+    }
+    return found;
+}
+
 bool this_machine_open(Target *target, const TargetOptions *options,
                        const DeviceCatalogue *catalogue, const Constants *constants, GError **error)
 {
-    Machine *machine = target->machine = machine_detect();
+    Machine *machine = target->detected = machine_detect();
     Calibrated calibrated;
     if (!read_calibrated(machine, &calibrated, error))
         return false;
@@ -132,8 +166,11 @@ bool this_machine_open(Target *target, const TargetOptions *options,
         target->device = g_str_equal(target->backend, "cpu") ? target->host : strongest;
         target->n_gpus = fmax(count_gpus(machine, catalogue, strongest.id, &strongest), 1);
     }
+    const Group *own = find_rows(target, constants, name_rows(machine, &calibrated, catalogue));
+    target->machine = own ? own->machine : NULL;
     measured_complete(&target->device,
-                      measured_find(constants, target->device.id, target->backend));
+                      own ? (Measured){own->device, own->backend}
+                          : measured_find(constants, target->device.id, target->backend));
     bool reads_ram = !gpus_is_card(&target->device);
     bool is_given = known(options->bandwidth_gbs) || known(options->ram_bandwidth_gbs);
     return !reads_ram || is_given || measure_ram(machine, &target->device.bandwidth_gbs, error);

@@ -6,7 +6,7 @@
 
 enum { MOST_BAR_LABELS = 16, MOST_NAMED_DEVICES = 3 };
 
-/* Generation on a device that this version fitted by itself. */
+/* Generation on a machine that this version fitted. */
 static bool is_new_device(const Group *group)
 {
     return group->inputs && group->device.id && group->carried_over != FLAG_YES &&
@@ -16,12 +16,18 @@ static bool is_new_device(const Group *group)
 static void add_group_tiles(GString *out, Language *language, const Group *group)
 {
     bool is_device = group->device.id;
-    const Score *score = group_score(group);
+    const Score *score = validation_headline(group);
     html_tile(out, language_number(language, group->points, 0), SAY(language, "tile.points"));
     html_tile(out, language_number(language, group->devices, 0), SAY(language, "tile.devices"));
     html_tile(out, language_number(language, group->models, 0), SAY(language, "tile.models"));
+    const char *of = SAY(language, is_device     ? "tile.error.models"
+                                   : score->name ? "tile.error.one_gpu"
+                                                 : "tile.error.devices");
     html_tile(out, language_percent(language, score->median_error, 1),
-              SAY(language, is_device ? "tile.error.models" : "tile.error.devices"));
+              known(score->median_low) ? SAY_WITH(language, "tile.interval", of,
+                                                  language_percent(language, score->median_low, 1),
+                                                  language_percent(language, score->median_high, 1))
+                                       : of);
     html_tile(out, language_percent(language, score->coverage, 0), SAY(language, "tile.coverage"));
 }
 
@@ -58,7 +64,9 @@ char *section_header(Page *page, const char *title)
         const Group *group = &g_array_index(constants->groups, Group, i);
         if (!is_new_device(group) || named++ >= MOST_NAMED_DEVICES)
             continue;
-        if (!chief || (!chief->device.id && chief->carried_over == FLAG_YES))
+        /* Only a retired form has validated a machine by itself. */
+        if (known(group_score(group)->points) &&
+            (!chief || (!chief->device.id && chief->carried_over == FLAG_YES)))
             chief = group;
         html_element(out, "p class=\"lead\"",
                      SAY_WITH(language, chief == group ? "site.own.chief" : "site.own",
@@ -156,7 +164,8 @@ static void add_group_bars(Plot *plot, GPtrArray *labels, const Group *group)
                             ? SAY_WITH(language, "plot.series", group->device.id, group->backend)
                             : group->backend;
     add_bar(plot, labels, label, SAY(language, "formula.structural"), score->mean_error);
-    add_bar(plot, labels, label, SAY(language, "formula.classic"), score->classic_mean_error);
+    if (known(score->classic_mean_error))
+        add_bar(plot, labels, label, SAY(language, "formula.classic"), score->classic_mean_error);
 }
 
 static void add_error_plot(Page *page, const char *test)
@@ -217,5 +226,5 @@ void section_accuracy(Page *page)
     }
     g_string_append(page->html, "</div>\n");
     page_table(page, "validation", SAY(language, "accuracy.table"),
-               validation_table(constants->groups, false, G_MAXSIZE), "test left_out group note");
+               validation_table(constants->groups, true), "test left_out group");
 }

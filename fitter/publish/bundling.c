@@ -78,8 +78,10 @@ static void add_model(Packer *packer, const CatalogueModel *row)
 
 static void add_device(Packer *packer, Device device, const char *backend)
 {
-    measured_complete(&device, measured_find(packer->grid->question.constants, device.id, backend));
-    g_array_append_vals(packer->devices, &(BundledDevice){device, backend}, 1);
+    const Constants *constants = packer->grid->question.constants;
+    const char *machine = backend ? measured_only_machine(constants, device.id, backend) : NULL;
+    measured_complete(&device, measured_find(constants, device.id, backend));
+    g_array_append_vals(packer->devices, &(BundledDevice){device, backend, machine}, 1);
     cJSON *choice = add_choice(packer, "devices", device.id);
     json_add_text(choice, "name", device.name);
     json_add_text(choice, "aliases", device.aliases);
@@ -141,6 +143,18 @@ static void add_settings(Packer *packer, BundledQuant quants[QUANTS])
     }
 }
 
+/* Of Group: all but the machines that the page cannot ask for. */
+static GArray *list_groups(const Constants *constants, const DeviceCatalogue *catalogue)
+{
+    GArray *groups = g_array_new(FALSE, FALSE, sizeof(Group));
+    for (guint i = 0; i < constants->groups->len; i++) {
+        const Group *group = &g_array_index(constants->groups, Group, i);
+        if (!group->machine || !device_by_id(catalogue, group->device.id, NULL))
+            g_array_append_vals(groups, group, 1);
+    }
+    return groups;
+}
+
 static void append(void *packed, const void *bytes, size_t count)
 {
     g_byte_array_append(packed, bytes, (guint)count);
@@ -164,9 +178,13 @@ Bundling *bundling_new(const Grid *grid)
     for (guint i = 0; i < rows->len; i++)
         if (((const CatalogueModel *)rows->pdata[i])->for_tests != FLAG_YES)
             add_model(&packer, rows->pdata[i]);
-    bundle_pack(&(Bundle){constants_coefficients(grid->question.constants), grid->question.formula,
-                          quants, (BundledModel *)models->data, (BundledDevice *)devices->data,
-                          QUANTS, models->len, devices->len},
+    Coefficients coefficients = constants_coefficients(grid->question.constants);
+    g_autoptr(GArray) groups = list_groups(grid->question.constants, grid->catalogues.devices);
+    coefficients.groups = (const Group *)groups->data;
+    coefficients.n_groups = groups->len;
+    bundle_pack(&(Bundle){coefficients, grid->question.formula, quants,
+                          (BundledModel *)models->data, (BundledDevice *)devices->data, QUANTS,
+                          models->len, devices->len},
                 append, bundling.packed);
     return g_memdup2(&bundling, sizeof bundling);
 }

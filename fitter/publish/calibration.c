@@ -83,6 +83,7 @@ static Table *evidence_table(const GArray *groups, bool of_devices)
         {"max_active_billions", "Up to (B active)", CELL_NUMBER, 1},
         {"max_context", "Up to (tokens)", CELL_NUMBER, 0},
         {"note", "Note", CELL_TEXT, 0},
+        {"machines", "Machines", CELL_NUMBER, 0},
         {0},
     };
     Table *table = table_new(columns);
@@ -91,7 +92,7 @@ static Table *evidence_table(const GArray *groups, bool of_devices)
             const Group *group = &g_array_index(groups, Group, i);
             bool is_device = group->device.id;
             bool is_own = group->inputs;
-            if (!group->backend || is_device != of_devices || is_own != own)
+            if (!group->backend || group->machine || is_device != of_devices || is_own != own)
                 continue;
             const char *names[] = {group->device.id, group->backend, test_words(group->test)};
             const double figures[] = {group->points,
@@ -103,6 +104,7 @@ static Table *evidence_table(const GArray *groups, bool of_devices)
             table_add_texts(table, names, G_N_ELEMENTS(names));
             table_add_numbers(table, figures, G_N_ELEMENTS(figures));
             table_add_text(table, group->hobbled == FLAG_YES ? HOBBLED_NOTE : NULL);
+            table_add_number(table, group->machines);
         }
     }
     return table;
@@ -120,6 +122,11 @@ void section_calibration(Page *page)
                evidence_table(constants->groups, false), "test note");
     page_table(page, "structural_devices", SAY(language, "calibration.measured"),
                evidence_table(constants->groups, true), "test note");
+    g_autoptr(GPtrArray) groups = g_ptr_array_new();
+    for (guint i = 0; i < constants->groups->len; i++)
+        g_ptr_array_add(groups, &g_array_index(constants->groups, Group, i));
+    page_table(page, "machines", SAY(language, "calibration.machines"), machine_table(groups),
+               "test note");
     page_paragraph(page, SAY(language, "calibration.classic"));
     page_table(page, "dense", SAY(language, "calibration.dense"),
                calibration_table(constants, "dense"), "note");

@@ -24,6 +24,7 @@ static const Column structural_columns[] = {
     {"backend", "Backend", CELL_TEXT, 0},
     {"device", "Device", CELL_TEXT, 0},
     {"change", "Change", CELL_TEXT, 0},
+    {"machine", "Machine", CELL_TEXT, 0},
     {"points_before", "Points before", CELL_NUMBER, 0},
     {"points", "Points now", CELL_NUMBER, 0},
     {"mean_error_before", "Mean error before", CELL_PERCENT, 1},
@@ -91,7 +92,8 @@ static bool groups_agree(const Group *a, const Group *b)
 static void add_group(Table *table, const Group *before, const Group *now, const char *change)
 {
     const Group *group = now ? now : before;
-    const char *names[] = {test_words(group->test), group->backend, group->device.id, change};
+    const char *names[] = {test_words(group->test), group->backend, group->device.id, change,
+                           group->machine};
     const double figures[] = {before ? before->points : NAN, now ? now->points : NAN,
                               before ? group_score(before)->mean_error : NAN,
                               now ? group_score(now)->mean_error : NAN};

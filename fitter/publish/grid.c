@@ -58,12 +58,14 @@ static bool add_model(Grid *grid, const char *name, GError **error)
     return true;
 }
 
-static Target *open_target(const Grid *grid, const Constants *constants, const char *id,
-                           const char *backend, GError **error)
+/* Of named, only the device, the machine and the backend count. */
+static Target *open_target(const Grid *grid, const Constants *constants, TargetOptions named,
+                           GError **error)
 {
     TargetOptions options = setup_unknown().target;
-    options.device = id;
-    options.backend = backend ? backend : grid->setup.target.backend;
+    options.device = named.device;
+    options.machine = named.machine;
+    options.backend = named.backend ? named.backend : grid->setup.target.backend;
     g_autoptr(Target) alone = target_open(&options, grid->catalogues.devices, constants, error);
     if (!alone || !rig_takes_ram(&alone->device))
         return g_steal_pointer(&alone);
@@ -77,11 +79,10 @@ static Target *open_target(const Grid *grid, const Constants *constants, const c
                : g_steal_pointer(&alone);
 }
 
-static bool add_device(Grid *grid, const Constants *constants, const char *id, const char *backend,
-                       GError **error)
+static bool add_device(Grid *grid, const Constants *constants, TargetOptions named, GError **error)
 {
     Question question = grid->question;
-    g_autoptr(Target) target = open_target(grid, constants, id, backend, error);
+    g_autoptr(Target) target = open_target(grid, constants, named, error);
     question.subject = grid->typical;
     question.target = target;
     if (!target || !setup_check(&question, error))
@@ -89,20 +90,29 @@ static bool add_device(Grid *grid, const Constants *constants, const char *id, c
     for (guint i = 0; i < grid->targets->len; i++) {
         const Target *other = grid->targets->pdata[i];
         if (!g_strcmp0(other->device.id, target->device.id) &&
+            !g_strcmp0(other->machine, target->machine) &&
             g_str_equal(other->backend, target->backend))
             return true;
     }
-    if (!grid->typical_target || g_str_equal(id, TYPICAL_DEVICE))
+    if (!grid->typical_target || (g_str_equal(named.device, TYPICAL_DEVICE) && !target->machine))
         grid->typical_target = target;
     g_ptr_array_add(grid->targets, g_steal_pointer(&target));
     return true;
 }
 
 static void add_own_device(Grid *grid, const Constants *constants, const char *id,
-                           const char *backend)
+                           const char *machine, const char *backend)
 {
     if (id && grid->targets->len < GRID_MAX_DEVICES)
-        add_device(grid, constants, id, backend, NULL);
+        add_device(grid, constants, (TargetOptions){id, machine, .backend = backend}, NULL);
+}
+
+static void add_their_kinds(Grid *grid)
+{
+    for (guint i = 0; i < grid->own; i++) {
+        const Target *own = grid->targets->pdata[i];
+        add_own_device(grid, grid->question.constants, own->device.id, NULL, own->backend);
+    }
 }
 
 void grid_add_own_devices(Grid *grid, const Constants *constants)
@@ -110,20 +120,20 @@ void grid_add_own_devices(Grid *grid, const Constants *constants)
     for (guint i = 0; i < constants->groups->len; i++) {
         const Group *group = &g_array_index(constants->groups, Group, i);
         if (group->inputs)
-            add_own_device(grid, constants, group->device.id, group->backend);
+            add_own_device(grid, constants, group->device.id, group->machine, group->backend);
     }
     for (guint i = 0; !constants->groups->len && i < constants->rows->len; i++) {
         const ClassicRow *row = &g_array_index(constants->rows, ClassicRow, i);
         const ClassicRow *shared = constants_find_row(
             constants, &(ClassicRow){.backend = row->backend, .model_class = row->model_class});
         if (!shared || g_strcmp0(shared->fitted_in, row->fitted_in))
-            add_own_device(grid, constants, row->device, row->backend);
+            add_own_device(grid, constants, row->device, NULL, row->backend);
     }
 }
 
 static bool add_named_device(Grid *grid, const char *name, GError **error)
 {
-    return add_device(grid, grid->question.constants, name, NULL, error);
+    return add_device(grid, grid->question.constants, (TargetOptions){.device = name}, error);
 }
 
 /* All that are named; or else those of the usual ones that can be added, which must be some. */
@@ -160,5 +170,6 @@ bool grid_open(Grid *grid, const Constants *constants, const GridOptions *option
     if (!devices)
         grid_add_own_devices(grid, constants);
     grid->own = grid->targets->len;
+    add_their_kinds(grid);
     return add_each(grid, devices, usual_devices, add_named_device, error);
 }

@@ -17,7 +17,7 @@ typedef struct {
     Setup setup;
     Question question; /* lacks its subject and target */
     GPtrArray *subjects, *targets;
-    guint own;              /* so many targets, at the start, were calibrated by themselves */
+    guint own;              /* so many targets, at the start, are single machines */
     const Subject *typical; /* the model that devices are compared by */
     const Target *typical_target;
     Catalogues catalogues;
@@ -26,7 +26,7 @@ typedef struct {
 /* Borrows from its arguments. Clear it even if it fails. Of the usual models and devices, those
  * that cannot take the set-up are left out. */
 bool grid_open(Grid *grid, const Constants *constants, const GridOptions *options, GError **error);
-/* Those that the constants fitted apart from their backend, as tokcal calibrate does it. */
+/* Each machine that the constants know. */
 void grid_add_own_devices(Grid *grid, const Constants *constants);
 void grid_clear(Grid *grid);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Grid, grid_clear)

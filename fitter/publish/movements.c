@@ -255,7 +255,8 @@ static void find_moves(GArray *moves, const Grid *grid, const Target *target,
 
 static void add_move(Table *table, const Move *move)
 {
-    const char *names[] = {move->target->device.id, move->target->backend, move->subject->name};
+    const char *names[] = {move->target->device.id, move->target->machine, move->target->backend,
+                           move->subject->name};
     bool has_turned = move->verdicts[0] != move->verdicts[1];
     table_add_texts(table, names, G_N_ELEMENTS(names));
     table_add_numbers(table, move->generation, 2);
@@ -268,6 +269,7 @@ static Excerpt list_moves(const Constants *before, const Constants *after, guint
 {
     static const Column columns[] = {
         {"device", "Device", CELL_TEXT, 0},
+        {"machine", "Machine", CELL_TEXT, 0},
         {"backend", "Backend", CELL_TEXT, 0},
         {"model", "Model", CELL_TEXT, 0},
         {"predicted_tps_before", "Generation before", CELL_NUMBER, 1},

@@ -92,12 +92,12 @@ cJSON *schema_of_record(void)
     return with_title(of_fields(record_fields, "schema track status"), "A tokcal run record");
 }
 
-static cJSON *of_pairs(const char *description)
+static cJSON *of_tuples(cJSON *item, double most, const char *description)
 {
-    cJSON *pair = list_of(of_type("number"));
-    json_add_number(pair, "minItems", 2);
-    json_add_number(pair, "maxItems", 2);
-    return map_of(pair, description);
+    cJSON *tuple = list_of(item);
+    json_add_number(tuple, "minItems", 2);
+    json_add_number(tuple, "maxItems", most);
+    return map_of(tuple, description);
 }
 
 static cJSON *of_form(void)
@@ -111,10 +111,13 @@ static cJSON *of_form(void)
                  false);
     add_property(form, "architectures", list_of(of_fields(architecture_fields, "name first_build")),
                  false);
-    add_property(
-        form, "priors",
-        of_pairs("from a kind of effect to its standard deviations in [generation, prefill]"),
-        true);
+    add_property(form, "terms", list_of(of_type("string")), false);
+    add_property(form, "components", list_of(of_fields(component_fields, ALL)), false);
+    add_property(form, "priors",
+                 of_tuples(cJSON_Parse("{\"type\": [\"string\", \"number\"]}"), 2,
+                           "from a kind of effect to its variance component or its standard "
+                           "deviation, in [generation, prefill]"),
+                 true);
     return form;
 }
 
@@ -124,8 +127,14 @@ static cJSON *of_structural(void)
     add_property(group, "device", of_fields(device_fields, "device"), false);
     for (int kind = 0; kind < LEFT_OUT_KINDS; kind++)
         add_property(group, score_keys[kind], of_fields(score_fields, ""), false);
-    add_property(group, "effects", of_pairs("from an effect's name to [value, standard deviation]"),
+    add_property(group, "components", list_of(of_fields(fitted_component_fields, ALL)), false);
+    add_property(group, "cases", list_of(of_fields(score_fields, "name")), false);
+    add_property(group, "effects",
+                 of_tuples(of_type("number"), 3,
+                           "from an effect's name to [value, standard deviation], and what it adds "
+                           "to a span if that differs"),
                  false);
+    add_property(group, "settled", of_type("string"), false);
     cJSON *schema = of_fields((const Field[]){{0}}, ALL);
     add_property(schema, "form", version_number("the newest form in the file", forms_newest()),
                  true);

@@ -23,6 +23,7 @@ static const Column speed_columns[] = {
     {"asterisks", "*", CELL_TEXT, 0},
     {"verdict", "Verdict", CELL_TEXT, 0},
     {"reason", "Reason", CELL_TEXT, 0},
+    {"machine", "Machine", CELL_TEXT, 0},
     {0},
 };
 
@@ -106,12 +107,22 @@ static void add_matrix_cell(Page *page, const Prediction *prediction)
         g_string_append(out, "\"><b></b></td>");
 }
 
+/* One machine must not pass for its kind. */
+static const char *name_target(Language *language, const Target *target, const char *device)
+{
+    if (!target->machine)
+        return device;
+    return text_is(target->machine, target->device.id)
+               ? SAY_WITH(language, "speeds.one_machine", device)
+               : SAY_WITH(language, "speeds.machine", device, target->machine);
+}
+
 static void add_matrix_row(Page *page, const DeviceRow *row)
 {
     const Device *device = &row->target->device;
     const char *backend = row->target->backend;
     g_string_append(page->html, row->is_own ? "<tr class=\"own\"><th>" : "<tr><th>");
-    html_text(page->html, grid_device_name(device));
+    html_text(page->html, name_target(page->language, row->target, grid_device_name(device)));
     html_element(g_string_append_c(page->html, ' '), "small",
                  known(device->memory_gb)
                      ? SAY_WITH(page->language, "speeds.device", backend,
@@ -198,6 +209,7 @@ static void add_tables(Page *page, const Grid *grid, const GArray *rows)
             table_add_text(table, marks);
             table_add_text(table, verdict_name(prediction->verdict));
             table_add_text(table, language_reason(page->language, &prediction->reason));
+            table_add_text(table, row->target->machine);
         }
     }
     page_table(page, "speeds", SAY(page->language, "speeds.table"), table, "verdict reason");
@@ -226,7 +238,8 @@ static void add_plots(Page *page, const Grid *grid)
     Language *language = page->language;
     bool by_model = grid->own == 1 || grid->targets->len == 1;
     const Target *first = grid->targets->pdata[0];
-    const char *fixed = by_model ? grid_device_name(&first->device) : grid->typical->name;
+    const char *fixed = by_model ? name_target(language, first, grid_device_name(&first->device))
+                                 : grid->typical->name;
     g_auto(Plot) generation =
         plot_new(language, SAY_WITH(language, "speeds.curve", fixed), SAY(language, "axis.context"),
                  SAY(language, "axis.generation"));
@@ -239,7 +252,8 @@ static void add_plots(Page *page, const Grid *grid)
         const char *name =
             by_model ? SAY_WITH(language, "plot.series", subject->name,
                                 subject->quant ? subject->quant : "GGUF")
-                     : SAY_WITH(language, "plot.series", target->device.id, target->backend);
+                     : SAY_WITH(language, "plot.series",
+                                name_target(language, target, target->device.id), target->backend);
         g_autofree Prediction *usual = ask(grid->question, subject, target);
         if (usual->asterisks.count)
             name = SAY_WITH(language, "plot.asterisk", name);

@@ -1,60 +1,105 @@
 #include "fitter/publish/validation_table.h"
 
-#include "fitter/formula/coefficients.h"
-
 static const Column columns[] = {
     {"test", "Test", CELL_TEXT, 0},
     {"left_out", "Left out", CELL_TEXT, 0},
     {"group", "Of", CELL_TEXT, 0},
     {"points", "Points", CELL_NUMBER, 0},
+    {"machines", "Machines", CELL_NUMBER, 0},
+    {"contributors", NULL, CELL_NUMBER, 0},
     {"mean_error", "Mean", CELL_PERCENT, 1},
+    {"mean_low", "from", CELL_PERCENT, 0},
+    {"mean_high", "to", CELL_PERCENT, 0},
     {"median_error", "Median", CELL_PERCENT, 1},
+    {"median_low", "from", CELL_PERCENT, 0},
+    {"median_high", "to", CELL_PERCENT, 0},
+    {"below", "Under span", CELL_PERCENT, 0},
     {"coverage", "In span", CELL_PERCENT, 0},
-    {"classic_mean_error", "Classic: mean", CELL_PERCENT, 1},
-    {"classic_coverage", "In span", CELL_PERCENT, 0},
-    {"note", "Note", CELL_TEXT, 0},
+    {"above", "Over span", CELL_PERCENT, 0},
+    {"half_width", "Span (±)", CELL_PERCENT, 0},
+    {"classic_mean_error", NULL, CELL_PERCENT, 1},
+    {"classic_coverage", NULL, CELL_PERCENT, 0},
+    {"note", NULL, CELL_TEXT, 0},
     {0},
 };
 
-static void add_score(Table *table, const Group *group, LeftOutKind kind)
+static void add_score(Table *table, const Group *group, const Score *score, LeftOutKind kind)
 {
-    const Score *score = &group->held_out[kind];
+    if (!known(score->points))
+        return;
     g_autofree char *name =
         g_strjoin(" ", group->backend ? group->backend : "all backends", group->device.id, NULL);
-    g_autoptr(GString) note = g_string_new(NULL);
-    if (!known(score->points))
-        g_string_append(note, "nothing could be left out, so the span is carried over");
-    if (group->hobbled == FLAG_YES)
-        g_string_append_printf(note, "%s" HOBBLED_NOTE, note->len ? "; " : "");
     table_add_text(table, test_words(group->test));
     table_add_text(table, kind == LEFT_OUT_MODELS      ? "models"
                           : known(score->contributors) ? "contributors"
                                                        : "devices");
-    table_add_text(table, name);
-    const double figures[] = {score->points,   score->mean_error,         score->median_error,
-                              score->coverage, score->classic_mean_error, score->classic_coverage};
+    table_add_text(table, score->name ? score->name : name);
+    const double figures[] = {score->points,          known_or(score->machines, score->devices),
+                              score->contributors,    score->mean_error,
+                              score->mean_low,        score->mean_high,
+                              score->median_error,    score->median_low,
+                              score->median_high,     score->below,
+                              score->coverage,        score->above,
+                              score->half_width,      score->classic_mean_error,
+                              score->classic_coverage};
     table_add_numbers(table, figures, G_N_ELEMENTS(figures));
-    table_add_text(table, note->len ? note->str : NULL);
+    table_add_text(table, group->hobbled == FLAG_YES ? HOBBLED_NOTE : NULL);
 }
 
-static bool is_shown(const Group *group, bool only_fitted)
+Table *validation_table(const GArray *groups, bool by_backend)
 {
-    return !only_fitted || group->carried_over != FLAG_YES;
-}
-
-Table *validation_table(const GArray *groups, bool only_fitted, size_t most_rows)
-{
-    static const char *const tests[] = {"tg", "pp"};
-    const Group *all = (const Group *)groups->data;
     Table *table = table_new(columns);
-    for (size_t test = 0; test < G_N_ELEMENTS(tests); test++)
-        for (LeftOutKind kind = 0; kind < LEFT_OUT_KINDS; kind++)
-            for (guint i = 0; i < groups->len; i++)
-                if (is_shown(&all[i], only_fitted) && g_str_equal(all[i].test, tests[test]) &&
-                    (!all[i].backend || (!all[i].device.id && known(all[i].held_out[kind].points))))
-                    add_score(table, &all[i], kind);
-    for (guint i = 0; i < groups->len && table_rows(table) < most_rows; i++)
-        if (is_shown(&all[i], only_fitted) && all[i].inputs)
-            add_score(table, &all[i], LEFT_OUT_MODELS);
+    for (LeftOutKind kind = LEFT_OUT_KINDS; kind-- > 0;) {
+        for (guint i = 0; i < groups->len; i++) {
+            const Group *group = &g_array_index(groups, Group, i);
+            for (size_t j = 0; j < group->n_cases; j++)
+                if ((group->cases[j].given_own == FLAG_YES) == (kind == LEFT_OUT_MODELS))
+                    add_score(table, group, &group->cases[j], kind);
+            if (by_backend || !group->backend)
+                add_score(table, group, &group->held_out[kind], kind);
+        }
+    }
+    return table;
+}
+
+const Score *validation_headline(const Group *pool)
+{
+    for (size_t i = 0; i < pool->n_cases; i++)
+        if (text_is(pool->cases[i].name, CASE_ONE_GPU) && pool->cases[i].given_own != FLAG_YES)
+            return &pool->cases[i];
+    return group_score(pool);
+}
+
+static const char *judge(const Group *machine)
+{
+    return machine->hobbled == FLAG_YES                 ? HOBBLED_NOTE
+           : machine->against_kind < machine->kind_low  ? "slower than its kind's span"
+           : machine->against_kind > machine->kind_high ? "faster than its kind's span"
+           : known(machine->against_kind)               ? "within its kind's span"
+                                                        : "nothing to compare it with";
+}
+
+Table *machine_table(const GPtrArray *groups)
+{
+    static const Column machine_columns[] = {
+        {"machine", "Machine", CELL_TEXT, 0}, {"device", "Device", CELL_TEXT, 0},
+        {"backend", "Backend", CELL_TEXT, 0}, {"test", "Test", CELL_TEXT, 0},
+        {"points", "Points", CELL_NUMBER, 0}, {"against_kind", "Against its kind", CELL_PERCENT, 0},
+        {"kind_low", NULL, CELL_PERCENT, 0},  {"kind_high", NULL, CELL_PERCENT, 0},
+        {"note", "Note", CELL_TEXT, 0},       {0},
+    };
+    Table *table = table_new(machine_columns);
+    for (guint i = 0; i < groups->len; i++) {
+        const Group *group = groups->pdata[i];
+        if (!group->machine)
+            continue;
+        const char *names[] = {group->machine, group->device.id, group->backend,
+                               test_words(group->test)};
+        const double figures[] = {group->points, group->against_kind - 1, group->kind_low - 1,
+                                  group->kind_high - 1};
+        table_add_texts(table, names, G_N_ELEMENTS(names));
+        table_add_numbers(table, figures, G_N_ELEMENTS(figures));
+        table_add_text(table, judge(group));
+    }
     return table;
 }

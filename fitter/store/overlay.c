@@ -78,7 +78,7 @@ static void add_groups(Constants *constants, const Constants *newest, const Cons
 {
     Coefficients from = constants_coefficients(newest);
     for (size_t i = 0; i < from.n_groups; i++)
-        constants_put_group(constants, &from.groups[i], &from);
+        constants_put_group(constants, &from.groups[i], coefficients_form(&from, &from.groups[i]));
     from = constants_coefficients(own);
     for (size_t i = 0; i < from.n_groups; i++) {
         const Group *group = &from.groups[i];
@@ -88,8 +88,12 @@ static void add_groups(Constants *constants, const Constants *newest, const Cons
         /* Its effects hold only on top of the pool that they were fitted with. */
         const Group *pool = coefficients_pool(&from, group->test, group->pool);
         if (pool && !constants_find_group(constants, pool))
-            constants_put_group(constants, pool, &from);
-        constants_put_group(constants, group, &from);
+            constants_put_group(constants, pool, coefficients_form(&from, pool));
+        /* Such a file does not say whose machine it was, so it gets the name that a calibration
+         * gives it. */
+        Group machine = *group;
+        machine.machine = group->machine ? group->machine : group->device.id;
+        constants_put_group(constants, &machine, coefficients_form(&from, group));
     }
 }
 

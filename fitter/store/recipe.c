@@ -12,13 +12,16 @@ enum { DEFAULT_MIN_DEVICES = 3 };
 Recipe recipe_new(void)
 {
     return (Recipe){.min_devices = DEFAULT_MIN_DEVICES,
-                    .replaced = g_ptr_array_new_null_terminated(1, NULL, TRUE)};
+                    .replaced = g_ptr_array_new_null_terminated(1, NULL, TRUE),
+                    .strings = g_string_chunk_new(4096)};
 }
 
 void recipe_clear(Recipe *recipe)
 {
     g_clear_pointer(&recipe->file, constants_free);
     g_clear_pointer(&recipe->replaced, g_ptr_array_unref);
+    g_clear_pointer(&recipe->forms, g_array_unref);
+    g_clear_pointer(&recipe->strings, g_string_chunk_free);
 }
 
 cJSON *recipe_stored_heading(const char *folder, const char *version, GError **error)
@@ -59,6 +62,9 @@ static bool take_heading(Recipe *recipe, const cJSON *heading, const char *folde
     cJSON_ArrayForEach (backend, json_get(heading, "replaced"))
         if (cJSON_IsString(backend))
             g_ptr_array_add(recipe->replaced, (char *)g_intern_string(backend->valuestring));
+    const cJSON *form = json_get(heading, "form");
+    if (form && !forms_add_json(recipe->forms = forms_new(), form, recipe->strings, error))
+        return fail_at(error, "the form in its first line: ");
     g_autofree char *path = json_text(heading, "base_file")
                                 ? store_base_path(folder, json_text(heading, "base_file"))
                                 : NULL;
@@ -144,6 +150,8 @@ bool recipe_write(const Recipe *recipe, const Evidence *evidence, const Constant
     cJSON *replaced = cJSON_AddArrayToObject(heading, "replaced");
     for (guint i = 0; i < recipe->replaced->len; i++)
         cJSON_AddItemToArray(replaced, cJSON_CreateString(recipe->replaced->pdata[i]));
+    if (recipe->forms)
+        cJSON_AddItemToObject(heading, "form", form_to_json((const Form *)recipe->forms->data));
     json_add_text(heading, "digest", version->stated_digest);
     return evidence_file_write(evidence, heading, path, error);
 }
@@ -164,6 +172,13 @@ Constants *recipe_fit(Recipe *recipe, Evidence *evidence, FitOutcome *outcome, G
     FitPlan plan = {.base = file || recipe->built_in ? rules : NULL,
                     .rules = rules,
                     .replaced = (const char *const *)recipe->replaced->pdata,
-                    .min_devices = (size_t)recipe->min_devices};
+                    .min_devices = (size_t)recipe->min_devices,
+                    .form = recipe->forms ? (const Form *)recipe->forms->data : NULL,
+                    .drops_machines = recipe->drops_machines};
+    g_autoptr(GArray) present = forms_new();
+    if (recipe->compares_forms) {
+        forms_add_builtin(present, forms_newest(), recipe->strings);
+        plan.rival = (const Form *)present->data;
+    }
     return refit(evidence, plan, outcome);
 }

@@ -12,6 +12,12 @@ typedef struct {
     Constants *file;      /* a base that is not built in; what of it is the user's own stays */
     double min_devices;
     GPtrArray *replaced; /* backends; ends with NULL */
+    GArray *forms;       /* holds the user's own form; NULL for the newest built-in one */
+    GStringChunk *strings;
+
+    /* These are not stored. */
+    bool compares_forms; /* the user's with the built-in one */
+    bool drops_machines;
 } Recipe;
 
 Recipe recipe_new(void);

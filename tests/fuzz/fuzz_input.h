@@ -35,7 +35,7 @@ static void on_note(G_GNUC_UNUSED void *evidence, const char *text)
 /* Whatever is fitted must open again as the same constants. */
 static void check_fit(Evidence *evidence, const Constants *base)
 {
-    FitPlan plan = {base, base, NULL, (const char *[]){NULL}, 1};
+    FitPlan plan = {base, base, NULL, (const char *[]){NULL}, .min_devices = 1};
     g_autoptr(Constants) fitted = refit(evidence, plan, NULL);
     refit_name(fitted, "2030-01-01.1");
     g_autoptr(cJSON) json = constants_to_json(fitted);

@@ -14,7 +14,8 @@ typedef struct {
     Constants *built_in;
     GPtrArray *devices, *models;
     gsl_rng *random;
-    GHashTable *truth;  /* from a device's id, or "", and an effect's name to the Effect */
+    GHashTable *truth; /* from a device's id, or "", and an effect's name to the Effect */
+    Test test;
     const char *device; /* of the row that is being made */
     double spread; /* of the effects that are not broad, in standard deviations of their priors */
 } World;
@@ -80,7 +81,7 @@ static bool is_broad(const char *name, Level level)
            g_regex_match_simple("^\\w+( backend=\\S+)?( type=\\S+)?$", name, 0, 0);
 }
 
-static Effect *true_effect(void *data, const char *name, Level level, double prior_sd)
+static Effect *true_effect(void *data, const char *name, Level level, const Prior *prior)
 {
     World *world = data;
     g_autofree char *key = g_strconcat(level >= LEVEL_DEVICE ? world->device : "", name, NULL);
@@ -88,8 +89,8 @@ static Effect *true_effect(void *data, const char *name, Level level, double pri
     if (effect)
         return effect;
     effect = g_new0(Effect, 1);
-    effect->value =
-        gsl_ran_gaussian(world->random, prior_sd) * (is_broad(name, level) ? 1 : world->spread);
+    effect->value = gsl_ran_gaussian(world->random, prior->sd[world->test]) *
+                    (is_broad(name, level) ? 1 : world->spread);
     g_hash_table_insert(world->truth, g_steal_pointer(&key), effect);
     return effect;
 }
@@ -143,6 +144,7 @@ static Observation make_row(World *world, const char *test, bool new_device, boo
     row.scenario.workload.n_tokens = 512;
     row.scenario.workload.depth = 16384.0 * (double)gsl_rng_uniform_int(world->random, 3);
     world->device = row.scenario.device.id;
+    world->test = text_is(test, "tg") ? TEST_GENERATION : TEST_PREFILL;
     double seconds[TERMS] = {0};
     term_seconds(world, &row, true_effect, world, seconds);
     double total = 0;
@@ -164,16 +166,18 @@ static Constants *fit_world(World *world, const char *test, int rows, int bad_ev
     }
     g_auto(FitOutcome) outcome = {0};
     Constants *constants = refit(
-        evidence, (FitPlan){NULL, world->built_in, NULL, (const char *[]){NULL}, 3}, &outcome);
-    g_assert_cmpint(outcome.convergence.solutions, >, 1);
-    g_assert_cmpint(outcome.convergence.unconverged, ==, 0);
+        evidence,
+        (FitPlan){.rules = world->built_in, .replaced = (const char *[]){NULL}, .min_devices = 3},
+        &outcome);
+    g_assert_cmpint(outcome.structural.convergence.solutions, >, 1);
+    g_assert_cmpint(outcome.structural.convergence.unconverged, ==, 0);
     return constants;
 }
 
-static Effect *pool_effect(void *pool, const char *name, Level level, double prior_sd)
+static Effect *pool_effect(void *pool, const char *name, Level level, const Prior *prior)
 {
     static Effect none;
-    (void)prior_sd;
+    (void)prior;
     Effect *effect = (Effect *)group_effect(pool, name);
     return effect && level < LEVEL_DEVICE ? effect : &none;
 }
