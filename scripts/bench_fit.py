@@ -1,6 +1,6 @@
 """Times `tokcal fit` as users call it, a prediction from the store, and `tokcal import`.
 
-Usage: bench_fit.py [--repeats N] [CASE...]
+Usage: bench_fit.py [--repeats N] [--data DIR] [CASE...]
 """
 
 import argparse
@@ -17,31 +17,44 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 TOKCAL = os.environ.get("TOKCAL", str(ROOT / "build/tokcal"))
 LOG = str(ROOT / "tests/fixtures/refit/a.log")
-BITS = {"Q4_0": 4.6, "Q4_K_M": 4.9, "Q6_K": 6.6, "Q8_0": 8.5, "F16": 16.0}
 CASES = {
     "log": "one log into an empty store, and a prediction from that store",
-    "rows": "7,000 to 700,000 rows from nothing and onto the built-in constants",
+    "public": "all public rows from nothing",
+    "tenfold": "ten times the public rows, as if from ten times the machines",
+    "store": "store list and store prune after 300 fits of one row",
     "import": "a million rows in Markdown tables of ten, each with its device and build lines",
 }
 
 
-def write_table(path: Path, count: int) -> None:
+def write_public(path: Path, data: Path, copies: int) -> int:
+    """Each further copy has machines of its own, and rates that differ a little."""
+    command = [sys.executable, str(ROOT / "scripts/public_table.py"), str(data)]
+    rows = list(csv.DictReader(subprocess.check_output(command, text=True).splitlines()))
     rng = random.Random(1)
-    cards = [(f"card-{i}", rng.uniform(200, 1800)) for i in range(300)]
-    models = [(f"model-{i}", rng.uniform(1e9, 7e10)) for i in range(200)]
     with path.open("w") as file:
-        table = csv.writer(file)
-        columns = ["device", "bandwidth_gbs", "backend", "model", "params", "quant", "size_bytes"]
-        table.writerow([*columns, "test", "n_tokens", "depth", "build", "tps"])
-        for _ in range(count):
-            (card, gbs), (model, params) = rng.choice(cards), rng.choice(models)
-            quant, test = rng.choice(list(BITS)), rng.choice(["tg", "pp"])
-            size, depth = params * BITS[quant] / 8, rng.choice([0, 0, 4096, 16384])
-            seconds = (1.2 * size + 1e5 * depth) / gbs / 1e9 + params * 2e-13
-            tps = rng.lognormvariate(0, 0.05) / seconds * (1 if test == "tg" else 30)
-            where = [card, round(gbs), rng.choice(["cuda", "vulkan"])]
-            what = [model, round(params), quant, round(size), test, 128 if test == "tg" else 512]
-            table.writerow([*where, *what, depth, 9000 + rng.randrange(20), round(tps, 3)])
+        table = csv.DictWriter(file, list(rows[0]))
+        table.writeheader()
+        table.writerows(rows)
+        for copy in range(1, copies):
+            for row in rows:
+                names = {key: f"{row[key]} {copy}" for key in ["source", "machine"] if row.get(key)}
+                tps = row["tps"] and f"{float(row['tps']) * rng.lognormvariate(0, 0.03):.6g}"
+                table.writerow(row | names | {"tps": tps})
+    return copies * len(rows)
+
+
+def fill_store(home: Path, count: int) -> None:
+    for number in range(count):
+        table = home / f"{number}.csv"
+        table.write_text(
+            "device,backend,model,quant,size_bytes,params,test,n_tokens,depth,tps\n"
+            f"rtx-3090,cuda,llama-3.1-8b,Q4_K_M,,,tg,128,0,{110 + number / 10}\n"
+        )
+        measure([TOKCAL, "fit", str(table)], home)
+
+
+def store_megabytes(home: Path) -> float:
+    return sum(path.stat().st_size for path in (home / "tokcal").rglob("*")) / 1e6
 
 
 def write_log(path: Path, count: int) -> None:
@@ -82,7 +95,7 @@ def report(title: str, repeats: int, arguments: list[str], home: Path | None = N
     print(f"{title:48}{seconds:8.3f} s {megabytes:6.0f} MB", flush=True)
 
 
-def run_case(case: str, repeats: int, folder: Path) -> None:
+def run_case(case: str, repeats: int, folder: Path, public: Path) -> None:
     data = folder / "input"
     if case == "log":
         question = ["predict", "--model", "qwen3-8b", "--device", "rtx-3090"]
@@ -90,10 +103,14 @@ def run_case(case: str, repeats: int, folder: Path) -> None:
         measure([TOKCAL, "fit", LOG], folder)
         report("a prediction, built in", 10 * repeats, question)
         report("a prediction, from the store", 10 * repeats, question, folder)
-    for count in [7_000, 70_000, 700_000] if case == "rows" else []:
-        write_table(data, count)
+    if case in ["public", "tenfold"]:
+        count = write_public(data, public, 1 if case == "public" else 10)
         report(f"{count} rows, from nothing", repeats, ["fit", str(data), "--base", "none"])
-        report(f"{count} rows, onto the built-in constants", repeats, ["fit", str(data)])
+    if case == "store":
+        fill_store(folder, 300)
+        report(f"store list, of {store_megabytes(folder):.0f} MB", repeats, ["store"], folder)
+        report("store prune", 1, ["store", "prune"], folder)
+        print(f"{store_megabytes(folder):.1f} MB are left")
     if case == "import":
         write_log(data, 1_000_000)
         report("import of a million rows", repeats, ["import", str(data)])
@@ -103,10 +120,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", help="; ".join(f"{k}: {v}" for k, v in CASES.items()))
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--data", type=Path, default=ROOT.parent / "shared/data")
     options = parser.parse_args()
     for case in options.cases or CASES:
         with tempfile.TemporaryDirectory() as folder:
-            run_case(case, options.repeats, Path(folder))
+            run_case(case, options.repeats, Path(folder), options.data)
 
 
 if __name__ == "__main__":
