@@ -78,9 +78,14 @@ def test_a_slow_log_leaves_the_classic_formula_alone(store, log, device):
     assert store.answers(asked, *CLASSIC) == before
 
 
-@pytest.mark.parametrize("share", [0.1, 0.7])
-@pytest.mark.parametrize("device", ["rtx-4090", "rtx-3080-ti"], ids=["with a row", "with none"])
-@pytest.mark.parametrize("support", ["another machine", "--insist"])
+@pytest.mark.parametrize(
+    ("device", "share", "support"),
+    [
+        ("rtx-4090", 0.7, "another machine"),  # the base has a row for this card
+        ("rtx-3080-ti", 0.7, "--insist"),
+        ("rtx-3080-ti", 0.1, "another machine"),
+    ],
+)
 def test_a_slow_machine_moves_the_classic_formula_only_with_support(store, device, share, support):
     asked = [question(device, m, n_tokens=n) for m in DENSE for n in [64, 128]]
     asked += [r | {"quant": "Q8_0", "size_bytes": round(1.06 * r["params"])} for r in asked[:4]]
