@@ -50,6 +50,8 @@ else()
   set(PLATFORM_MACRO _GNU_SOURCE)
 endif()
 
+# Unoptimised, it would take most of the time of the tests that write models.
+set_source_files_properties(harness/synth/noise.c PROPERTIES COMPILE_OPTIONS -O2)
 add_library(tokcal_core OBJECT ${SOURCES} builtin_files.c)
 target_include_directories(tokcal_core PUBLIC ${PROJECT_SOURCE_DIR})
 target_include_directories(tokcal_core SYSTEM PUBLIC ${CSV_INCLUDE})

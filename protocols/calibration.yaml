@@ -1,6 +1,7 @@
-# What `tokcal calibrate` runs on its probes: many short tracks, and no pauses.
+# What `tokcal calibrate` runs under: no pauses, so that a machine is measured as it runs when warm.
+# Its probes have tracks of their own; those below serve `tokcal run`.
 name: calibration
-version: 2
+version: 3
 
 warmup_output: 2
 runs: 3
@@ -11,9 +12,9 @@ pause_track: 0s
 pause_model: 0s
 pause_engine: 0s
 
-# A processor that is built to run hot is under the limit again within seconds.
+# Only a device that slows itself down is left to cool.
 cooldown: 2s
-max_cooldowns: 2
+max_cooldowns: 0
 
 tracks:
   - {id: tg16, test: tg, input: 64, output: 16}

@@ -38,7 +38,7 @@ def test_both_engines_generate_from_it(tokcal, tmp_path, kind, quant):
 
 
 @pytest.mark.parametrize(
-    ("kind", "quant"), [("dense", "Q4_K_M"), ("tied", "Q3_K_M"), ("moe", "Q4_0")]
+    ("kind", "quant"), [("dense", "Q4_K_M"), ("tied", "Q3_K_M"), ("moe", "Q4_0"), ("tied", "IQ3_M")]
 )
 def test_tensors_have_the_types_that_llama_quantize_gives(tokcal, tmp_path, kind, quant):
     config = write_config(tmp_path, kind, num_hidden_layers=9, vocab_size=512)
@@ -49,7 +49,9 @@ def test_tensors_have_the_types_that_llama_quantize_gives(tokcal, tmp_path, kind
     assert types(ours) == types(theirs)
 
 
-@pytest.mark.parametrize("quant", ["BF16", "Q5_1", "Q5_K_M", "Q2_K", "IQ4_XS", "MXFP4"])
+@pytest.mark.parametrize(
+    "quant", ["BF16", "Q5_1", "Q5_K_M", "Q2_K", "IQ4_XS", "IQ3_S", "IQ2_XXS", "MXFP4"]
+)
 def test_weights_are_ordinary_numbers(tokcal, tmp_path, quant):
     """Infinities and subnormal numbers would run at another speed than trained weights."""
     path = tmp_path / "m.gguf"

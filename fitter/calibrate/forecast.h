@@ -3,30 +3,21 @@
 
 #include "fitter/calibrate/probe_campaign.h"
 #include "fitter/constants/constants.h"
-#include "fitter/formula/speed.h"
 #include "harness/base/table.h"
-
-#define FORECAST_GENERATION "tg16"
-#define FORECAST_PREFILL "pp128"
 
 typedef struct {
     const Constants *constants;
-    const Record *like; /* a run on this machine, for its device, engine and settings */
-    const Protocol *protocol;
+    const Record *like; /* a run on this machine, for its name, device, engine and settings */
     ProbeScale scale;
 } Forecast;
 
-/* The largest whole model that fits and should be measured within the time, or else the smallest
- * of all. */
-const Probe *forecast_choose_check(const Forecast *forecast, double seconds);
+/* The largest whole model that fits and should be measured twice within the time, or else the
+ * smallest of all. */
+Probe forecast_choose_check(const Forecast *forecast, double seconds);
 
-/* The check's measured rates beside the predicted ones. */
-Table *forecast_check_table(const Forecast *forecast, const Probe *check,
-                            const ProbeCampaign *probing);
-
-/* Predicted / measured - 1; NAN if either is unknown. */
-double forecast_check_error(const Forecast *forecast, const Probe *check,
-                            const ProbeCampaign *probing, const char *track);
+/* The rates of the campaign's one probe beside the predicted ones. *has_missed tells whether one
+ * lies outside its span. */
+Table *forecast_check_table(const Forecast *forecast, const ProbeCampaign *check, bool *has_missed);
 
 /* Well-known models that fit the device's memory. */
 Table *forecast_table(const Forecast *forecast);

@@ -1,183 +1,238 @@
 #include "fitter/calibrate/measuring.h"
 
-#include "harness/commands/cli.h"
-#include "harness/commands/progress.h"
 #include "harness/host/clock.h"
-#include "harness/record/median.h"
 
 #include <sys/statvfs.h>
 
+enum { PILOT, ANCHOR }; /* among the probes */
+enum { CHECK_STARTS = 3 };
+
+static const double least_unit_bytes = 160 * MIB;
+/* Of the free memory and disk. Models that stay between their starts get half of it. */
+static const double usable_share = 0.6;
+/* Of the time beside a card. */
+static const double host_share = 0.2;
+
 void calibration_clear(Calibration *calibration)
 {
-    probe_campaign_clear(&calibration->device);
+    probe_campaign_clear(&calibration->check);
     probe_campaign_clear(&calibration->host);
-    g_clear_pointer(&calibration->probes, g_array_unref);
-    g_free(calibration->host_out);
+    probe_campaign_clear(&calibration->device);
 }
 
-static void show_step(const Step *step, void *campaign)
-{
-    const Record *record = step->record;
-    const CellState *state = &step->states[step->index];
-    g_autofree char *track =
-        g_strdup_printf("  %s", g_array_index(step->cells, PlanCell, step->index).track->id);
-    progress_note_wait(step, &((const Campaign *)campaign)->protocol, track);
-    if (record && !record_is_ok(record))
-        cli_note("%-10s %s: %s", track, record->status, record->reason);
-    else if (record && state->is_done)
-        cli_note("%-10s %.1f tokens/s", track,
-                 median_of((const double *)state->rates->data, state->rates->len).median);
-}
-
-/* The first probe shows which device runs the models; those after it are sized for that. */
-static ProbeScale find_scale(const Calibration *calibration, const ProbeCampaign *probing)
+/* Before the pilot has shown which device runs the models. */
+static ProbeScale first_scale(const Calibration *calibration)
 {
     enum { CACHES_PER_UNIT = 5 };
-    const double least_unit_bytes = 160 * MIB, gpu_step_s = 0.002, usable_share = 0.6;
-    const Record *run = probe_campaign_latest(probing);
     double cache_bytes = machine_last_level_cache_bytes(calibration->machine);
-    ProbeScale scale = {fmax(least_unit_bytes, CACHES_PER_UNIT * cache_bytes),
-                        machine_available_bytes(calibration->machine)};
-    if (run && run->settings.n_gpus > 0) {
-        /* A card that no catalogue lists is at least as fast as it has shown. */
-        const Record *first = records_at(folder_records(probing->folder), 0);
-        double shown =
-            first->size_bytes *
-            probe_campaign_median(probing, &g_array_index(calibration->probes, Probe, 0), "tg16");
-        scale.unit_bytes =
-            fmax(least_unit_bytes, known_or(run->device.bandwidth_gbs * GB, shown) * gpu_step_s);
-        scale.room_bytes = fmin(scale.room_bytes, run->device.memory_gb * GB);
-    }
+    double room_bytes = machine_available_bytes(calibration->machine);
     struct statvfs disk;
     if (statvfs(calibration->out, &disk) == 0)
-        scale.room_bytes = fmin(scale.room_bytes, (double)disk.f_bavail * (double)disk.f_frsize);
-    scale.room_bytes *= usable_share;
+        room_bytes = fmin(room_bytes, (double)disk.f_bavail * (double)disk.f_frsize);
+    return (ProbeScale){fmax(least_unit_bytes, CACHES_PER_UNIT * cache_bytes),
+                        usable_share * room_bytes, usable_share * room_bytes / 2, 1, 1};
+}
+
+/* A power of two, so that like machines get the same tracks. */
+static double pace_for(double tps, double wanted_tps)
+{
+    const double slowest = 0.25;
+    return known(tps) ? fmax(exp2(round(log2(tps / wanted_tps))), slowest) : 1;
+}
+
+static ProbeScale scale_after_pilot(ProbeScale scale, const ProbeCampaign *probing)
+{
+    /* At these rates the listed tokens take about a fifth of a second. A shorter timing would
+     * show the scheduler; a longer one would cost starts, which differ more than their tokens do.
+     */
+    const double generation_tps = 100, prefill_tps = 280;
+    /* Half a millisecond of a GPU's bandwidth is five times its cache, or more. */
+    const double gpu_step_s = 0.0005;
+    const Record *run = probe_campaign_latest(probing);
+    double generated = probe_campaign_median(probing, PILOT, "tg"), growth = 1;
+    if (run->settings.n_gpus > 0) {
+        /* A card that no catalogue lists is at least as fast as it has shown. */
+        double bytes_per_s = known_or(run->device.bandwidth_gbs * GB, run->size_bytes * generated);
+        scale.unit_bytes = fmax(least_unit_bytes, bytes_per_s * gpu_step_s);
+        scale.room_bytes = fmin(scale.room_bytes, usable_share * run->device.memory_gb * GB);
+        growth = scale.unit_bytes / run->size_bytes;
+    }
+    scale.generation_pace = pace_for(generated / growth, generation_tps);
+    /* Its growth is made up for: a GPU is far quicker with a long prompt than with the pilot's. */
+    scale.prefill_pace = pace_for(probe_campaign_median(probing, PILOT, "pp"), prefill_tps);
     return scale;
 }
 
-ProbeScale calibration_scale(const Calibration *calibration)
+static Experiment plan(const Calibration *calibration, ProbeCampaign *probing, guint first,
+                       ProbeScale scale, double end_s)
 {
-    return (ProbeScale){calibration->first_scale.unit_bytes,
-                        find_scale(calibration, &calibration->device).room_bytes};
+    return (Experiment){probing,
+                        first,
+                        probing->probes->len - first,
+                        scale,
+                        {end_s, wait_longest(probing->campaign), G_MAXUINT},
+                        calibration->tell};
 }
 
-static bool measure(ProbeCampaign *probing, const GArray *probes, guint index, ProbeScale scale,
-                    GError **error)
+static bool refuse(const Findings *findings, GError **error)
 {
-    const Probe *probe = &g_array_index(probes, Probe, index);
-    g_autoptr(Synth) synth = probe_plan(probe, scale, error);
-    if (!synth)
-        return false;
-    bool fits = synth->file_bytes <= scale.room_bytes;
-    cli_note("%s %s, %.0f layers, %.0f MB%s", probe->model, probe->quant, synth->shape.n_layers,
-             synth->file_bytes / 1e6, fits ? "" : ": left out, as memory or disk is short");
-    if (fits && !probe_campaign_measure(probing, index, synth, show_step, error))
-        return false;
-    const Record *lost = probe_campaign_lost_run(probing);
-    return !lost || fail(error, ERROR_ENGINE, "%s. %s, and calibrate again", lost->reason,
-                         fault_is_heat(lost->status) ? "Let it cool, check its fans"
+    return fail(error, ERROR_ENGINE, "%s, time after time. %s, and calibrate again",
+                findings->lost_reason,
+                fault_is_heat(findings->lost_status) ? "Let it cool, check its fans"
                                                      : "Close other programs");
 }
 
-static bool check_first_probe(const Calibration *calibration, GError **error)
+static bool fly_pilot(const Calibration *calibration, ProbeCampaign *probing, ProbeScale *scale,
+                      GError **error)
+{
+    Experiment pilot = plan(calibration, probing, PILOT, first_scale(calibration), INFINITY);
+    pilot.count = pilot.limits.most_rounds = 1;
+    Findings findings;
+    if (!experiment_run(&pilot, &findings, error))
+        return false;
+    probe_campaign_remove_model(probing, PILOT);
+    if (findings.ending == ENDING_REFUSED)
+        return refuse(&findings, error);
+    if (!findings.starts)
+        return fail(error, ERROR_ENGINE, "the first probe could not be measured");
+    *scale = scale_after_pilot(pilot.scale, probing);
+    return true;
+}
+
+static bool name_device(const Calibration *calibration, GError **error)
 {
     const Record *run = probe_campaign_latest(&calibration->device);
-    if (!run)
-        return fail(error, ERROR_ENGINE, "the first probe could not be measured");
-    if (!preflight_check_backend(&calibration->engine, calibration->machine, run->backend, error))
+    if (!preflight_check_backend(&calibration->bench.engine, calibration->machine, run->backend,
+                                 error))
         return false;
     if (known(run->device.bandwidth_gbs))
-        cli_note("This is %s on %s, with %.1f GB/s (%s).", run->device.id, run->backend,
-                 run->device.bandwidth_gbs, run->device.spec_source);
+        calibration->tell("This is %s on %s, with %.1f GB/s (%s).", run->device.id, run->backend,
+                          run->device.bandwidth_gbs, run->device.spec_source);
     else
-        cli_note("This is %s on %s. Its bandwidth is unknown; --bandwidth gives it.",
-                 run->device.id, run->backend);
+        calibration->tell("This is %s on %s. Its bandwidth is unknown; --bandwidth gives it.",
+                          run->device.id, run->backend);
     return true;
 }
 
-static bool measure_all(const Calibration *calibration, ProbeCampaign *probing,
-                        const GArray *probes, bool is_host, GError **error)
+/* Runs the experiment, and leaves no model and whole tables however it ends. */
+static bool run_and_finish(const Experiment *experiment, Findings *findings, GError **error)
 {
-    for (guint i = 0; i < probes->len; i++)
-        if (!measure(probing, probes, i,
-                     is_host ? find_scale(calibration, probing) : calibration_scale(calibration),
-                     error))
-            return false;
-    return true;
+    bool has_run = experiment_run(experiment, findings, error);
+    return probe_campaign_finish(experiment->probing, has_run ? error : NULL) && has_run;
 }
 
-bool calibration_measure_more(const Calibration *calibration, const GArray *probes,
-                              const char *folder, ProbeCampaign *probing, GError **error)
+static GArray *load_probes(const Preflight *engine, GStringChunk *strings, GError **error)
 {
-    g_autofree char *out = g_build_filename(calibration->out, folder, NULL);
-    return probe_campaign_open(probing, out, probes, &calibration->engine, &calibration->settings,
-                               calibration->surroundings, error) &&
-           measure_all(calibration, probing, probes, false, error);
-}
-
-/* In a campaign of its own, since --device and --bandwidth describe the card. */
-static bool measure_host(Calibration *calibration, GError **error)
-{
-    g_autoptr(GArray) probes = g_array_new(FALSE, FALSE, sizeof(Probe));
-    for (guint i = 0; i < calibration->probes->len; i++) {
-        const Probe *probe = &g_array_index(calibration->probes, Probe, i);
-        if (probe->needed == FLAG_YES && !probe->setup)
-            g_array_append_val(probes, *probe);
-    }
-    CampaignSettings settings = calibration->settings;
-    settings.device = NULL;
-    settings.bandwidth_gbs = NAN;
-    calibration->host_out = g_build_filename(calibration->out, "host", NULL);
-    cli_note("The processor beside the card:");
-    return probe_campaign_open(
-               &calibration->host, calibration->host_out, probes,
-               &(Preflight){.program = calibration->engine.program, .backend = "cpu"}, &settings,
-               calibration->surroundings, error) &&
-           measure_all(calibration, &calibration->host, probes, true, error);
-}
-
-/* A probe that is still running when the time is up is dropped. */
-static bool measure_in_budget(Calibration *calibration, guint first, GError **error)
-{
-    const GArray *probes = calibration->probes;
-    g_autoptr(GError) cause = NULL;
-    guint done = first;
-    clock_stop_at(calibration->end_s);
-    while (done < probes->len && clock_may_continue(&cause) &&
-           measure(&calibration->device, probes, done,
-                   find_scale(calibration, &calibration->device), &cause))
-        done++;
-    clock_stop_at(INFINITY);
-    if (cause && (cause->code != ERROR_INTERRUPTED || !clock_may_continue(NULL))) {
-        g_propagate_error(error, g_steal_pointer(&cause));
-        return false;
-    }
-    if (cause)
-        cli_note("The budget allowed %u of %u probes.", done, probes->len);
-    return true;
-}
-
-bool calibration_measure(Calibration *calibration, GStringChunk *strings, GError **error)
-{
-    const Preflight *engine = &calibration->engine;
-    GArray *probes = calibration->probes = probes_load(strings, error);
+    GArray *probes = probes_load(strings, error);
     for (guint i = probes ? probes->len : 0; i-- > 0;) {
         const char *setup = g_array_index(probes, Probe, i).setup;
         if (setup && (!engine->has_card || (g_str_equal(setup, SETUP_SPLIT) && engine->gpus < 2)))
             g_array_remove_index(probes, i);
     }
-    if (!probes || !probe_campaign_open(&calibration->device, calibration->out, probes, engine,
-                                        &calibration->settings, calibration->surroundings, error))
+    return probes;
+}
+
+static bool measure_device(Calibration *calibration, double end_s, GStringChunk *strings,
+                           GError **error)
+{
+    ProbeCampaign *probing = &calibration->device;
+    GArray *probes = load_probes(&calibration->bench.engine, strings, error);
+    if (!probes || !probe_campaign_open(probing, g_strdup(calibration->out), probes,
+                                        &calibration->bench, error))
         return false;
-    calibration->first_scale = find_scale(calibration, &calibration->device);
-    guint done = 0;
-    for (; done < probes->len && g_array_index(probes, Probe, done).needed == FLAG_YES; done++)
-        if (!measure(&calibration->device, probes, done,
-                     done ? find_scale(calibration, &calibration->device)
-                          : calibration->first_scale,
-                     error) ||
-            (!done && !check_first_probe(calibration, error)))
-            return false;
-    return (!engine->has_card || measure_host(calibration, error)) &&
-           measure_in_budget(calibration, done, error);
+    if (!fly_pilot(calibration, probing, &calibration->scale, error) ||
+        !name_device(calibration, error)) {
+        probe_campaign_finish(probing, NULL);
+        return false;
+    }
+    Experiment experiment = plan(calibration, probing, ANCHOR, calibration->scale, end_s);
+    return run_and_finish(&experiment, &calibration->findings, error) &&
+           (calibration->findings.ending != ENDING_REFUSED || calibration->insists ||
+            refuse(&calibration->findings, error));
+}
+
+/* For a further campaign on the machine of the first. */
+static ProbeBench later_bench(const Calibration *calibration)
+{
+    ProbeBench bench = calibration->bench;
+    bench.earlier = folder_records(calibration->device.folder);
+    bench.settings.machine = probe_campaign_latest(&calibration->device)->machine;
+    return bench;
+}
+
+/* In a campaign of its own, since --device and --bandwidth describe the card. */
+static bool measure_host(Calibration *calibration, double end_s, GStringChunk *strings,
+                         GError **error)
+{
+    ProbeCampaign *probing = &calibration->host;
+    ProbeBench bench = later_bench(calibration);
+    bench.engine = (Preflight){.program = bench.engine.program, .backend = "cpu"};
+    bench.settings.device = NULL;
+    bench.settings.bandwidth_gbs = NAN;
+    calibration->tell("The processor beside the card:");
+    GArray *probes = load_probes(&bench.engine, strings, error);
+    if (!probes || !probe_campaign_open(probing, g_build_filename(calibration->out, "host", NULL),
+                                        probes, &bench, error))
+        return false;
+    ProbeScale scale;
+    if (!fly_pilot(calibration, probing, &scale, error)) {
+        probe_campaign_finish(probing, NULL);
+        return false;
+    }
+    Experiment experiment = plan(calibration, probing, ANCHOR, scale, end_s);
+    Findings findings;
+    return run_and_finish(&experiment, &findings, error) &&
+           (findings.ending != ENDING_REFUSED || refuse(&findings, error));
+}
+
+/* What is measured after the device must not cost the device's runs. Takes the cause over. */
+static bool forgive(const Calibration *calibration, const char *what, GError *cause, GError **error)
+{
+    if (g_error_matches(cause, TOKCAL_ERROR, ERROR_INTERRUPTED)) {
+        g_propagate_error(error, cause);
+        return false;
+    }
+    calibration->tell("%s is left out: %s", what, cause->message);
+    g_error_free(cause);
+    return true;
+}
+
+bool calibration_measure(Calibration *calibration, double end_s, GStringChunk *strings,
+                         GError **error)
+{
+    bool has_card = calibration->bench.engine.has_card;
+    double host_s = has_card ? host_share * fmax(end_s - clock_now(), 0) : 0;
+    if (!measure_device(calibration, end_s - host_s, strings, error))
+        return false;
+    GError *cause = NULL;
+    calibration->has_host =
+        has_card && measure_host(calibration, fmin(end_s, clock_now() + host_s), strings, &cause);
+    return !cause || forgive(calibration, "The processor", cause, error);
+}
+
+bool calibration_check(Calibration *calibration, const Probe *whole, double end_s, GError **error)
+{
+    ProbeCampaign *probing = &calibration->check;
+    ProbeBench bench = later_bench(calibration);
+    GArray *probes = g_array_append_vals(g_array_new(FALSE, FALSE, sizeof(Probe)), whole, 1);
+    GError *cause = NULL;
+    if (probe_campaign_open(probing, g_build_filename(calibration->out, "check", NULL), probes,
+                            &bench, &cause)) {
+        Experiment experiment = plan(calibration, probing, 0, calibration->scale, end_s);
+        experiment.limits.most_rounds = CHECK_STARTS;
+        experiment.scale.kept_bytes = experiment.scale.room_bytes;
+        run_and_finish(&experiment, &(Findings){0}, &cause);
+    }
+    return !cause || forgive(calibration, "The check", cause, error);
+}
+
+const char **calibration_folders(const Calibration *calibration)
+{
+    const char **folders = g_new0(const char *, 4), **next = folders;
+    *next++ = calibration->out;
+    if (calibration->has_host)
+        *next++ = calibration->host.out;
+    if (probe_campaign_latest(&calibration->check))
+        *next = calibration->check.out;
+    return folders;
 }

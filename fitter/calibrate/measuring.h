@@ -1,31 +1,30 @@
-/* Measures the probes of a calibration, each at a size that suits the device. */
+/* The parts of a calibration: a pilot, the device's probes, its host's, and the check. */
 #pragma once
 
-#include "fitter/calibrate/probe_campaign.h"
+#include "fitter/calibrate/experiment.h"
 
 typedef struct {
     const char *out;
-    const Surroundings *surroundings;
     Machine *machine;
-    Preflight engine;
-    CampaignSettings settings;
-    double end_s; /* on clock_now, for the probes that are not needed */
+    ProbeBench bench;
+    bool insists; /* on what has counted, even if other work or heat does not end */
+    Teller tell;
 
-    GArray *probes;         /* the device's */
-    ProbeScale first_scale; /* of the first of them */
-    ProbeCampaign device;
-    ProbeCampaign host; /* beside a card; else empty */
-    char *host_out;
+    ProbeScale scale;  /* of the device's probes */
+    Findings findings; /* likewise */
+    ProbeCampaign device, host, check;
+    bool has_host; /* beside a card, and its probes went well */
 } Calibration;
 
 void calibration_clear(Calibration *calibration);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Calibration, calibration_clear)
 
-/* Shows its progress. Fails at once if other work or heat costs a whole track. Texts go into
- * strings. */
-bool calibration_measure(Calibration *calibration, GStringChunk *strings, GError **error);
-/* Measures more models on the device, in a folder of their own under out. */
-bool calibration_measure_more(const Calibration *calibration, const GArray *probes,
-                              const char *folder, ProbeCampaign *probing, GError **error);
-/* The first probe's scale, with the room that there is now. */
-ProbeScale calibration_scale(const Calibration *calibration);
+/* Until end_s on clock_now, or until the needed probes are measured. Fails if other work or heat
+ * does not end while the device is measured. Texts go into strings. */
+bool calibration_measure(Calibration *calibration, double end_s, GStringChunk *strings,
+                         GError **error);
+/* Measures a whole model, at least once. Only an interruption makes it fail. */
+bool calibration_check(Calibration *calibration, const Probe *whole, double end_s, GError **error);
+
+/* The folders whose runs are evidence so far, ending with NULL. Free with g_free. */
+const char **calibration_folders(const Calibration *calibration);

@@ -1,6 +1,7 @@
 #include "fitter/calibrate/probe_campaign.h"
 
 #include "harness/campaign/prepare.h"
+#include "harness/host/clock.h"
 #include "harness/record/median.h"
 
 #include <unistd.h>
@@ -10,17 +11,20 @@
 /* About half of the layers that configs/probes.csv gives those probes. */
 enum { GPU_LAYERS = 4, HOST_EXPERT_LAYERS = 2 };
 
-static ModelSetup *add_probe(Campaign *campaign, const Probe *probe, const char *out)
+struct ProbeState {
+    const EngineSetup *engine;
+    GArray *tracks, *cells;
+    double starts;
+
+    ProbeState *owner; /* the first probe of its model, in which the members below are set */
+    ModelSetup *model;
+    Synth *synth;
+    bool is_written;
+};
+
+static const Probe *probe_at(const ProbeCampaign *probing, guint index)
 {
-    ModelSetup *setup = campaign_add_model(campaign, probe->model);
-    setup->path = campaign_take(campaign, g_build_filename(out, "probe.gguf", NULL));
-    setup->name = probe->model;
-    setup->quant = probe->quant;
-    setup->tracks = g_ptr_array_new();
-    g_auto(GStrv) tracks = g_strsplit(probe->tracks, " ", -1);
-    for (char **track = tracks; *track; track++)
-        g_ptr_array_add(setup->tracks, g_string_chunk_insert_const(campaign->strings, *track));
-    return setup;
+    return &g_array_index(probing->probes, Probe, index);
 }
 
 static const char *label_of(const Probe *probe)
@@ -29,11 +33,11 @@ static const char *label_of(const Probe *probe)
 }
 
 /* llama.cpp would spread every probe over all cards. */
-static void add_engine(Campaign *campaign, const char *label, const Preflight *engine)
+static const EngineSetup *add_engine(Campaign *campaign, const char *label, const Preflight *engine)
 {
     for (guint i = 0; i < campaign->engines->len; i++)
         if (g_str_equal(((const EngineSetup *)campaign->engines->pdata[i])->label, label))
-            return;
+            return campaign->engines->pdata[i];
     EngineSetup *setup = campaign_add_engine(campaign, "llama.cpp");
     setup->name = ENGINE;
     setup->label = label;
@@ -45,97 +49,153 @@ static void add_engine(Campaign *campaign, const char *label, const Preflight *e
         setup->settings.n_gpu_layers = GPU_LAYERS;
     if (g_str_equal(label, SETUP_EXPERTS))
         setup->settings.n_cpu_moe = HOST_EXPERT_LAYERS;
+    return setup;
 }
 
-bool probe_campaign_open(ProbeCampaign *probing, const char *out, const GArray *probes,
-                         const Preflight *engine, const CampaignSettings *settings,
-                         const Surroundings *surroundings, GError **error)
+static void add_probe(ProbeCampaign *probing, guint index)
 {
-    Campaign *campaign = probing->campaign = campaign_new();
-    probing->surroundings = surroundings;
+    Campaign *campaign = probing->campaign;
+    const Probe *probe = probe_at(probing, index);
+    ProbeState *state = &probing->states[index];
+    guint first = 0;
+    while (!g_str_equal(probe_at(probing, first)->model, probe->model) ||
+           !g_str_equal(probe_at(probing, first)->quant, probe->quant))
+        first++;
+    state->engine = add_engine(campaign, label_of(probe), &probing->bench.engine);
+    state->owner = &probing->states[first];
+    if (first < index)
+        return;
+    ModelSetup *model = state->model = campaign_add_model(campaign, probe->model);
+    model->path = campaign_take(campaign, g_strdup_printf("%s/probe-%u.gguf", probing->out, index));
+    model->name = probe->model;
+    model->quant = probe->quant;
+    model->engines = g_ptr_array_new();
+    g_ptr_array_add(model->engines, (char *)label_of(probe));
+}
+
+bool probe_campaign_open(ProbeCampaign *probing, char *out, GArray *probes, const ProbeBench *bench,
+                         GError **error)
+{
+    Campaign *campaign = campaign_new();
+    *probing =
+        (ProbeCampaign){out, probes, *bench, campaign, .states = g_new0(ProbeState, probes->len)};
     campaign->settings.name = campaign->settings.protocol = "calibration";
-    campaign->machine = machine_detect_at(surroundings->root);
-    campaign_override(campaign, settings);
-    for (guint i = 0; i < probes->len; i++) {
-        const Probe *probe = &g_array_index(probes, Probe, i);
-        add_engine(campaign, label_of(probe), engine);
-        ModelSetup *model = add_probe(campaign, probe, out);
-        model->engines = g_ptr_array_new();
-        g_ptr_array_add(model->engines, (char *)label_of(probe));
-    }
+    campaign->machine = machine_detect_at(bench->surroundings->root);
+    campaign_override(campaign, &bench->settings);
+    for (guint i = 0; i < probes->len; i++)
+        add_probe(probing, i);
     g_autoptr(GPtrArray) unwritten = g_ptr_array_new_with_free_func(g_free);
     return campaign_prepare(campaign, unwritten, error) &&
-           (probing->cells = plan_make(campaign, error)) &&
            (probing->folder = folder_open(out, false, error)) &&
            folder_begin(probing->folder, campaign, error);
 }
 
-void probe_campaign_clear(ProbeCampaign *probing)
+void probe_campaign_remove_model(ProbeCampaign *probing, guint index)
 {
-    g_clear_pointer(&probing->cells, g_array_unref);
-    g_clear_pointer(&probing->folder, folder_close);
-    g_clear_pointer(&probing->campaign, campaign_free);
+    ProbeState *file = probing->states[index].owner;
+    if (!file->is_written)
+        return;
+    unlink(file->model->path);
+    file->is_written = false;
+    probing->written_bytes -= file->synth->file_bytes;
 }
 
-bool probe_campaign_measure(ProbeCampaign *probing, guint index, const Synth *synth,
-                            Observer observe, GError **error)
+bool probe_campaign_finish(ProbeCampaign *probing, GError **error)
 {
-    ModelSetup *setup = probing->campaign->models->pdata[index];
-    g_autoptr(GArray) cells = g_array_new(FALSE, FALSE, sizeof(PlanCell));
-    for (guint i = 0; i < probing->cells->len; i++)
-        if (g_array_index(probing->cells, PlanCell, i).model == setup)
-            g_array_append_val(cells, g_array_index(probing->cells, PlanCell, i));
-    if (!synth_write(synth, setup->path, error))
-        return false;
-    RunnerOptions options = {probing->campaign,
-                             cells,
-                             probing->folder,
-                             probing->surroundings,
-                             observe,
-                             probing->campaign,
-                             NULL,
+    for (guint i = 0; probing->out && i < probing->probes->len; i++)
+        probe_campaign_remove_model(probing, i);
+    return !probing->folder || folder_write_tables(probing->folder, true, error);
+}
+
+void probe_campaign_clear(ProbeCampaign *probing)
+{
+    if (!probing->out)
+        return;
+    for (guint i = 0; i < probing->probes->len; i++) {
+        ProbeState *state = &probing->states[i];
+        probe_campaign_remove_model(probing, i);
+        g_clear_pointer(&state->tracks, g_array_unref);
+        g_clear_pointer(&state->cells, g_array_unref);
+        g_clear_pointer(&state->synth, synth_free);
+    }
+    g_clear_pointer(&probing->folder, folder_close);
+    campaign_free(probing->campaign);
+    g_array_unref(probing->probes);
+    g_free(probing->states);
+    g_clear_pointer(&probing->out, g_free);
+}
+
+const Synth *probe_campaign_plan(ProbeCampaign *probing, guint index, ProbeScale scale,
+                                 GError **error)
+{
+    ProbeState *state = &probing->states[index], *file = state->owner;
+    if (!state->cells) {
+        state->tracks = probe_tracks(probe_at(probing, index), scale);
+        state->cells = g_array_new(FALSE, FALSE, sizeof(PlanCell));
+        for (guint i = 0; i < state->tracks->len; i++) {
+            PlanCell cell = {++probing->cells,
+                             state->engine,
+                             file->model,
+                             &g_array_index(state->tracks, Track, i),
+                             NAN,
                              NAN};
-    bool is_measured =
-        (setup->model = model_read(setup->path, error)) && runner_run(&options, error);
-    unlink(setup->path);
-    return is_measured;
+            g_array_append_val(state->cells, cell);
+        }
+    }
+    if (!file->synth)
+        file->synth = probe_plan(probe_at(probing, index), scale, error);
+    return file->synth;
+}
+
+static bool write_model(ProbeCampaign *probing, ProbeState *file, GError **error)
+{
+    ModelSetup *setup = file->model;
+    if (!synth_write(file->synth, setup->path, error))
+        return false;
+    file->is_written = true;
+    probing->written_bytes += file->synth->file_bytes;
+    return setup->model || (setup->model = model_read(setup->path, error));
+}
+
+bool probe_campaign_start(ProbeCampaign *probing, guint index, ProbeScale scale, Observer observe,
+                          void *data, double *took_s, GError **error)
+{
+    ProbeState *state = &probing->states[index];
+    double begun_s = clock_now();
+    if (!state->owner->is_written && !write_model(probing, state->owner, error))
+        return false;
+    bool stays = probing->written_bytes <= scale.kept_bytes;
+    begun_s = stays ? clock_now() : begun_s;
+    RunnerOptions options = {
+        probing->campaign, state->cells, probing->folder, probing->bench.surroundings,
+        observe,           data,         .begun_s = NAN,  .earlier = probing->bench.earlier};
+    bool has_run = runner_start_once(&options, ++state->starts, error);
+    if (!stays)
+        probe_campaign_remove_model(probing, index);
+    *took_s = clock_now() - begun_s;
+    return has_run;
 }
 
 const Record *probe_campaign_latest(const ProbeCampaign *probing)
 {
-    const Records *records = folder_records(probing->folder);
-    for (guint i = records->rows->len; i > 0; i--)
+    const Records *records = probing->folder ? folder_records(probing->folder) : NULL;
+    for (guint i = records ? records->rows->len : 0; i > 0; i--)
         if (record_is_measured(records_at(records, i - 1)) &&
             g_str_equal(records_at(records, i - 1)->label, ENGINE))
             return records_at(records, i - 1);
     return NULL;
 }
 
-const Record *probe_campaign_lost_run(const ProbeCampaign *probing)
+double probe_campaign_median(const ProbeCampaign *probing, guint index, const char *test)
 {
     const Records *records = folder_records(probing->folder);
-    guint counted = 0;
-    for (guint i = 0; i < records->rows->len; i++) {
-        const Record *record = records_at(records, i);
-        counted += record_is_measured(record);
-        if (i + 1 < records->rows->len && records_at(records, i + 1)->cell == record->cell)
-            continue;
-        if (counted < 2 && (fault_is_disturbance(record->status) || fault_is_heat(record->status)))
-            return record;
-        counted = 0;
-    }
-    return NULL;
-}
-
-double probe_campaign_median(const ProbeCampaign *probing, const Probe *probe, const char *track)
-{
-    const Records *records = folder_records(probing->folder);
+    const Probe *probe = probe_at(probing, index);
     g_autoptr(GArray) rates = g_array_new(FALSE, FALSE, sizeof(double));
     for (guint i = 0; i < records->rows->len; i++) {
         const Record *record = records_at(records, i);
         double rate = record_rate(record);
         if (record_is_measured(record) && g_str_equal(record->model, probe->model) &&
-            g_str_equal(record->quant, probe->quant) && g_str_equal(record->track, track))
+            g_str_equal(record->quant, probe->quant) && g_str_equal(record->test, test))
             g_array_append_val(rates, rate);
     }
     return median_of((const double *)rates->data, rates->len).median;

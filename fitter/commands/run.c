@@ -239,8 +239,8 @@ static bool run_campaign(Campaign *campaign, Folder *folder, const Surroundings 
     double begun_s = clock_now();
     g_autofree CellForecast *forecasts =
         known(campaign->settings.budget_min) ? forecast(campaign, cells) : NULL;
-    RunnerOptions options = {campaign,         cells,     folder,    surroundings,
-                             progress_observe, &progress, forecasts, begun_s};
+    RunnerOptions options = {campaign,  cells,     folder,  surroundings, progress_observe,
+                             &progress, forecasts, begun_s, NULL};
     bool is_finished = runner_run(&options, error);
     progress_end(&progress);
     return is_finished;

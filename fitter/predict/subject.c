@@ -68,7 +68,7 @@ static void take_quant(Subject *subject, const Quant *quant)
     Model *model = subject->model;
     subject->quant = quant->name;
     subject->format = quant->format;
-    if (model && model->header->tensors->len && !subject->is_resized && quant->type != TYPE_COUNT &&
+    if (model && model->header->tensors->len && !subject->is_resized && !quant->is_sized_by_bits &&
         quant_apply(quant, model->header, NULL))
         take_tensors(subject);
     else

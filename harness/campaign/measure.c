@@ -4,6 +4,7 @@
 #include "harness/campaign/verify.h"
 #include "harness/engine/adapter.h"
 #include "harness/engine/traffic.h"
+#include "harness/host/clock.h"
 #include "harness/record/median.h"
 
 /* A processor's time grows with the model, and with the square of the prompt. Once the track has
@@ -200,37 +201,72 @@ bool measure_request(const Measure *measure, Sizer *sizer, Record *record, GErro
     return false;
 }
 
-bool measure_bench(const Measure *measure, GArray *seconds, guint *warmups, MachineState *state,
-                   GError **error)
+static void add_test(Bench *bench, const Measure *measure, const Track *track)
+{
+    bench->timeout_s =
+        fmax(bench->timeout_s, allowance_s(measure, track->input + track->output * 10));
+    if (track_is_prefill(track)) {
+        bench->prompt_tokens[bench->prompts++] = track->input;
+    } else {
+        bench->gen_tokens = track->output;
+        bench->depth = track->input;
+    }
+}
+
+static Bench plan_alone(const Measure *measure, guint *warmups)
 {
     const Protocol *protocol = measure->protocol;
-    const Track *track = measure->cell->track;
-    const EngineOps *ops = measure->engine->setup->ops;
-    bool is_prefill = track_is_prefill(track);
     /* Repeats are all alike, so where a warm-up is to be short, the engine's own serves. */
     bool is_short = known(protocol->warmup_input) || known(protocol->warmup_output);
     *warmups = is_short ? 0 : (guint)protocol->warmup;
-    Bench bench = {.prompt_tokens = is_prefill ? track->input : 0,
-                   .gen_tokens = is_prefill ? 0 : track->output,
-                   .depth = is_prefill ? 0 : track->input,
-                   .repeats = (int)(*warmups + measure->runs),
-                   .is_warmed_up = is_prefill && *warmups,
-                   .timeout_s = allowance_s(measure, track->input + track->output * 10)};
+    Bench bench = {.repeats = (int)(*warmups + measure->runs),
+                   .is_warmed_up = track_is_prefill(measure->cell->track) && *warmups};
+    add_test(&bench, measure, measure->cell->track);
+    return bench;
+}
+
+/* The engine's own warm-up runs each prompt twice, which a GPU needs to load its kernels. A
+ * processor only has to start its threads and touch the weights, and a few tokens do that. A test
+ * at a depth would have to fill the cache once more for them. */
+static Bench plan_together(const Measure *measure)
+{
+    static const Track brief_warmup = {"", "pp", 2, 0};
+    Bench bench = {.repeats = 1,
+                   .is_warmed_up = track_is_prefill(measure->cell->track) &&
+                                   engine_is_on_processor(measure->engine)};
+    if (bench.is_warmed_up)
+        add_test(&bench, measure, &brief_warmup);
+    for (guint i = 0; i < measure->together; i++)
+        add_test(&bench, measure, measure->cell[i].track);
+    return bench;
+}
+
+bool measure_bench(const Measure *measure, Timings *timings, GError **error)
+{
+    const EngineOps *ops = measure->engine->setup->ops;
+    Bench bench =
+        measure->together ? plan_together(measure) : plan_alone(measure, &timings->warmups);
+    double start_s = clock_now();
     if (!ops->bench_start(measure->engine, &bench, error))
         return false;
     Watch watch = measure->watch;
     watch_begin(&watch);
-    bool is_collected = ops->bench_collect(measure->engine, &bench, seconds, error);
-    watch_end(&watch, state);
-    state->energy_j = state->power_w = NAN; /* they would include loading the model */
+    bool is_collected = ops->bench_collect(measure->engine, &bench, timings->seconds, error);
+    watch_end(&watch, &timings->state);
+    timings->watched_s = clock_now() - start_s;
+    /* They would include loading the model. */
+    timings->state.energy_j = timings->state.power_w = NAN;
+    if (is_collected && measure->together && bench.is_warmed_up)
+        g_array_remove_index(timings->seconds, 0);
     return is_collected;
 }
 
-void measure_add_sample(const Track *track, const GArray *samples, guint index, Record *record)
+void measure_add_sample(const Track *track, const double *samples, guint count, guint index,
+                        Record *record)
 {
     const double slowest_repeat = 1.5, least_stall_s = 0.1;
-    double seconds = g_array_index(samples, double, index);
-    double usual_s = median_of((const double *)samples->data, samples->len).median;
+    double seconds = samples[index];
+    double usual_s = median_of(samples, count).median;
     if (seconds > slowest_repeat * usual_s + least_stall_s)
         record->state.stalled_s = fmax(record->state.stalled_s, seconds - usual_s);
     bool is_prefill = track_is_prefill(track);

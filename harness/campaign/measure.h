@@ -12,14 +12,22 @@ typedef struct {
     const CellState *state;
     Engine *engine;
     Watch watch;
-    double runs; /* that an engine which times itself is to make */
+    double runs;    /* that an engine which times itself is to make */
+    guint together; /* the cells from this one on that share its process; 0 if it has its own */
 } Measure;
 
 /* Adds the figures to a record, and keeps those it has if it then fails with a fault. */
 bool measure_request(const Measure *measure, Sizer *sizer, Record *record, GError **error);
 
-/* Appends each repeat's seconds; the first *warmups of them are warm-ups. */
-bool measure_bench(const Measure *measure, GArray *seconds, guint *warmups, MachineState *state,
-                   GError **error);
-/* Adds the figures of one such repeat to a record. */
-void measure_add_sample(const Track *track, const GArray *samples, guint index, Record *record);
+/* What one process of an engine that times itself gave. */
+typedef struct {
+    GArray *seconds; /* of each repeat, cell by cell */
+    guint warmups;   /* the first so many of a cell's repeats */
+    MachineState state;
+    double watched_s;
+} Timings;
+
+bool measure_bench(const Measure *measure, Timings *timings, GError **error);
+/* Adds the figures of one of a cell's repeats to a record. */
+void measure_add_sample(const Track *track, const double *samples, guint count, guint index,
+                        Record *record);

@@ -1,5 +1,6 @@
 #include "harness/campaign/metadata.h"
 
+#include "harness/base/private.h"
 #include "harness/catalogue/device_choice.h"
 #include "harness/engine/http.h"
 
@@ -192,4 +193,24 @@ Record metadata_record(MetadataSource *source, const PlanCell *cell, Engine *eng
     add_model(&record, source->campaign, cell, engine);
     add_machine(source, &record, cell, engine);
     return record;
+}
+
+void metadata_recall(MetadataSource *source, const Records *records)
+{
+    for (guint i = 0; records && i < records->rows->len; i++) {
+        const Record *record = records_at(records, i);
+        if (text_is(record->device.spec_source, BANDWIDTH_MEASURED))
+            source->ram_gbs = record->device.bandwidth_gbs;
+        source->ram_gbs = known_or(record->host.bandwidth_gbs, source->ram_gbs);
+    }
+}
+
+void metadata_scrub(MetadataSource *source, const Engine *engine, Record *record)
+{
+    const char *key = engine ? engine->api_key : NULL;
+    const char **texts[] = {&record->reason, &record->model, &record->model_file,
+                            &record->engine_args, &record->engine_version};
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+        if (*texts[i])
+            *texts[i] = campaign_take(source->campaign, private_scrub(*texts[i], key));
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "harness/campaign/plan.h"
+#include "harness/record/records.h"
 
 #define BANDWIDTH_MEASURED "measured"
 
@@ -16,3 +17,7 @@ bool cell_is_local(const PlanCell *cell);
  * arguments. The first call for an engine that reads system RAM measures that for a second, so no
  * engine may be at work. */
 Record metadata_record(MetadataSource *source, const PlanCell *cell, Engine *engine);
+/* Takes the RAM's bandwidth from earlier runs, if there are any and they have it. */
+void metadata_recall(MetadataSource *source, const Records *records);
+/* Removes the keys and paths that servers echo in their errors and names. engine may be NULL. */
+void metadata_scrub(MetadataSource *source, const Engine *engine, Record *record);

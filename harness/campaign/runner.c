@@ -1,6 +1,5 @@
 #include "harness/campaign/runner.h"
 
-#include "harness/base/private.h"
 #include "harness/campaign/budget.h"
 #include "harness/campaign/measure.h"
 #include "harness/campaign/metadata.h"
@@ -17,6 +16,7 @@ typedef struct {
     GHashTable *versions;   /* of each label's engine, in the runs that were there before */
 
     Visit visit;
+    guint together; /* as in Measure */
     const PlanCell *cell;
     const PlanCell *worked; /* the last cell that kept the machine busy */
     Engine *engine;         /* worked's, while it runs */
@@ -57,17 +57,6 @@ static bool check_unchanged(const char *what, const char *before, const char *no
     return true;
 }
 
-/* Servers echo keys and paths in their errors and names. */
-static void scrub(Runner *runner, Record *record)
-{
-    const char *key = runner->engine ? runner->engine->api_key : NULL;
-    const char **texts[] = {&record->reason, &record->model, &record->model_file,
-                            &record->engine_args, &record->engine_version};
-    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
-        if (*texts[i])
-            *texts[i] = campaign_take(runner->options->campaign, private_scrub(*texts[i], key));
-}
-
 /* Records a run, which is ok if problem is NULL. A problem that is no fault is passed on. */
 static bool record_run(Runner *runner, Record *record, const GError *problem, GError **error)
 {
@@ -92,7 +81,7 @@ static bool record_run(Runner *runner, Record *record, const GError *problem, GE
     record->attempt = is_warmup ? 1 : state->attempt;
     if (!is_warmup)
         record->n_tokens = track_tokens(runner->cell->track);
-    scrub(runner, record);
+    metadata_scrub(&runner->metadata, runner->engine, record);
     if (!check_unchanged(record->label, g_hash_table_lookup(runner->versions, record->label),
                          record->engine_version, error) ||
         !folder_append(runner->options->folder, record, error))
@@ -153,7 +142,8 @@ static Measure current_measure(const Runner *runner)
     const CellState *state = current_state(runner);
     double runs = fmin(cell_state_runs_needed(state, runner->protocol),
                        runner->visit.last_run - state->run + 1);
-    return (Measure){runner->protocol, runner->cell, state, runner->engine, watch, runs};
+    return (Measure){runner->protocol, runner->cell, state, runner->engine, watch, runs,
+                     runner->together};
 }
 
 static void begin_limit(const Runner *runner)
@@ -252,6 +242,26 @@ static bool run_request(Runner *runner, GError **error)
 }
 
 /* After a sample that is not ok the rest are dropped: a repeat needs its pause and cool-down. */
+static bool record_samples(Runner *runner, const Timings *timings, guint nth, GError **error)
+{
+    guint count = timings->seconds->len / MAX(runner->together, 1);
+    const double *samples = &g_array_index(timings->seconds, double, (size_t)nth *count);
+    g_autoptr(GError) problem = NULL;
+    Record common = metadata_record(&runner->metadata, runner->cell, runner->engine);
+    for (guint i = 0; i < count && (!problem || i <= timings->warmups); i++) {
+        Record record = common;
+        record.warmup = flag_of(i < timings->warmups);
+        record.state = timings->state;
+        measure_add_sample(runner->cell->track, samples, count, i, &record);
+        g_clear_error(&problem);
+        verify_conditions(&record, runner->options->campaign, runner->engine, timings->watched_s,
+                          &problem);
+        if (!record_run(runner, &record, problem, error))
+            return false;
+    }
+    return true;
+}
+
 static bool run_bench(Runner *runner, GError **error)
 {
     if (!await_calm(runner, error) || !cool_down(runner, error))
@@ -260,27 +270,19 @@ static bool run_bench(Runner *runner, GError **error)
     g_autoptr(GArray) seconds = g_array_new(FALSE, FALSE, sizeof(double));
     g_autoptr(GError) problem = NULL;
     Measure measure = current_measure(runner);
-    MachineState state = {.other_load = NAN};
-    guint warmups = 0;
-    double start_s = clock_now();
+    Timings timings = {seconds, .state = {.other_load = NAN}};
     begin_limit(runner);
-    measure_bench(&measure, seconds, &warmups, &state, &problem);
-    end_limit(runner, &state, &problem);
+    measure_bench(&measure, &timings, &problem);
+    end_limit(runner, &timings.state, &problem);
     if (problem)
         return record_fault(runner, NULL, problem, error);
-    double watched_s = clock_now() - start_s;
-    Record common = metadata_record(&runner->metadata, runner->cell, runner->engine);
-    for (guint i = 0; i < seconds->len && (!problem || i <= warmups); i++) {
-        Record record = common;
-        record.warmup = flag_of(i < warmups);
-        record.state = state;
-        measure_add_sample(runner->cell->track, seconds, i, &record);
-        g_clear_error(&problem);
-        verify_conditions(&record, runner->options->campaign, runner->engine, watched_s, &problem);
-        if (!record_run(runner, &record, problem, error))
-            return false;
+    for (guint nth = 0; record_samples(runner, &timings, nth, error);) {
+        if (++nth >= runner->together)
+            return true;
+        runner->cell++;
+        runner->visit.index++;
     }
-    return true;
+    return false;
 }
 
 static bool record_failed_start(Runner *runner, const GError *problem, GError **error)
@@ -339,9 +341,6 @@ static bool replay(Runner *runner, GError **error)
         if (record->engine_version)
             g_hash_table_insert(runner->versions, (char *)record->label,
                                 (char *)record->engine_version);
-        if (!g_strcmp0(record->device.spec_source, BANDWIDTH_MEASURED))
-            runner->metadata.ram_gbs = record->device.bandwidth_gbs;
-        runner->metadata.ram_gbs = known_or(record->host.bandwidth_gbs, runner->metadata.ram_gbs);
     }
     cell_states_end_if_tight(runner->states, runner->protocol);
     return true;
@@ -400,7 +399,14 @@ static bool run_budget(Runner *runner, GError **error)
     return false;
 }
 
-bool runner_run(const RunnerOptions *options, GError **error)
+static bool run_plan(Runner *runner, GError **error)
+{
+    return (known(runner->options->campaign->settings.budget_min) ? run_budget : run_rounds)(runner,
+                                                                                             error);
+}
+
+/* Without a start's number, all that the plan leaves to do. */
+static bool run(const RunnerOptions *options, double start, GError **error)
 {
     g_autoptr(Monitor) monitor = monitor_open(options->surroundings->root);
     g_autoptr(GHashTable) versions = g_hash_table_new(g_str_hash, g_str_equal);
@@ -413,12 +419,26 @@ bool runner_run(const RunnerOptions *options, GError **error)
                      .end_s = NAN,
                      .monitor = monitor,
                      .states = states,
-                     .versions = versions};
-
-    bool has_budget = known(options->campaign->settings.budget_min);
+                     .versions = versions,
+                     .visit = {.start = start, .limit_s = INFINITY},
+                     .together = known(start) ? options->cells->len : 0,
+                     .cell = (const PlanCell *)options->cells->data};
+    metadata_recall(&runner.metadata, options->earlier);
+    metadata_recall(&runner.metadata, folder_records(options->folder));
     bool is_finished =
-        replay(&runner, error) && (has_budget ? run_budget : run_rounds)(&runner, error);
+        replay(&runner, error) && (known(start) ? advance_cell : run_plan)(&runner, error);
     stop_engine(&runner);
     g_clear_error(&runner.load_fault);
+    return is_finished;
+}
+
+bool runner_run(const RunnerOptions *options, GError **error)
+{
+    bool is_finished = run(options, NAN, error);
     return folder_write_tables(options->folder, true, is_finished ? error : NULL) && is_finished;
+}
+
+bool runner_start_once(const RunnerOptions *options, double start, GError **error)
+{
+    return run(options, start, error);
 }

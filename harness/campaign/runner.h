@@ -37,8 +37,13 @@ typedef struct {
     void *data;
     const CellForecast *forecasts; /* for each cell; only a budget needs them */
     double begun_s;                /* from when a budget counts, on clock_now */
+    const Records *earlier; /* NULL, or runs on this machine whose RAM's bandwidth still holds */
 } RunnerOptions;
 
 /* Runs what the folder's records leave to do. Faults are recorded; any other error ends it. No
  * engine is left running, and the folder's tables are up to date, however it ends. */
 bool runner_run(const RunnerOptions *options, GError **error);
+/* Runs each cell once more, all in one process of an engine that times itself, which is their fresh
+ * start of this number. They are prefills of one model, and then at most one generation; one at a
+ * depth must be alone. Nothing is repeated, and the folder's tables may lag. */
+bool runner_start_once(const RunnerOptions *options, double start, GError **error);

@@ -57,9 +57,13 @@ typedef struct {
     double first_token_s, next_token_s;
 } Timeouts;
 
-/* For an engine that times itself: one process, repeating one test. */
+/* For an engine that times itself: one process, which repeats each prompt and then the generation.
+ */
+enum { BENCH_MOST_PROMPTS = 8 };
 typedef struct {
-    double prompt_tokens, gen_tokens, depth;
+    double prompt_tokens[BENCH_MOST_PROMPTS];
+    int prompts;
+    double gen_tokens, depth;
     int repeats;
     bool is_warmed_up; /* by the first repeats, so the engine need not see to it */
     double timeout_s;  /* for one repeat */

@@ -21,7 +21,10 @@ static bool start(Engine *engine, const Bench *bench, GError **error)
     if (strchr(engine->model_path, ','))
         return fault(error, FAULT_LOAD, "llama-bench takes a comma in a path for a list of models");
     g_autoptr(GPtrArray) command = llama_cpp_command(engine, help);
-    command_add_number(engine, command, "-p", bench->prompt_tokens);
+    const char *prompts = engine_printf(engine, "%.0f", bench->prompt_tokens[0]);
+    for (int i = 1; i < bench->prompts; i++)
+        prompts = engine_printf(engine, "%s,%.0f", prompts, bench->prompt_tokens[i]);
+    command_add(command, "-p", prompts, NULL);
     command_add_number(engine, command, "-n", bench->gen_tokens);
     command_add_number(engine, command, "-r", bench->repeats);
     if (bench->depth)
@@ -57,40 +60,65 @@ static bool await_end(Engine *engine, const Bench *bench, GError **error)
     return engine_fault_ended(engine, was_loaded ? FAULT_FAILED : FAULT_LOAD, error);
 }
 
-static bool read_result(Engine *engine, const Bench *bench, const cJSON *result, GError **error)
+static bool read_result(Engine *engine, const Bench *bench, int test, const cJSON *result,
+                        GError **error)
 {
+    bool is_prompt = test < bench->prompts;
     llama_cpp_set_build(engine, json_number(result, "build_number"),
                         json_text(result, "build_commit"));
     llama_cpp_read_result(engine, result);
-    return engine_expect("n_prompt", bench->prompt_tokens, json_number(result, "n_prompt"),
+    return engine_expect("n_prompt", is_prompt ? bench->prompt_tokens[test] : 0,
+                         json_number(result, "n_prompt"), error) &&
+           engine_expect("n_gen", is_prompt ? 0 : bench->gen_tokens, json_number(result, "n_gen"),
                          error) &&
-           engine_expect("n_gen", bench->gen_tokens, json_number(result, "n_gen"), error) &&
            engine_expect("n_depth", bench->depth, json_number(result, "n_depth"), error) &&
            engine_expect("the number of samples", bench->repeats,
                          cJSON_GetArraySize(json_get(result, "samples_ns")), error) &&
            llama_cpp_check(engine, error);
 }
 
-static bool collect(Engine *engine, const Bench *bench, GArray *seconds, GError **error)
+static bool read_samples(const cJSON *result, GArray *seconds, GError **error)
 {
-    if (!await_end(engine, bench, error))
-        return false;
-    const char *log = child_output(engine->child);
-    const char *line = engine_match(engine, log, "(\\{\"build_commit\".*\\})");
-    g_autoptr(cJSON) result = line ? json_parse(line, "", 1, NULL) : NULL;
-    if (!result)
-        return fault(error, FAULT_FAILED, "llama-bench printed no result");
-    if (engine_match_number(engine, log, "benchmark \\d+/(\\d+)") > 1)
-        return fault(error, FAULT_SETTINGS, "the extra arguments make llama-bench run a sweep");
-    llama_cpp_read_load(engine, log);
-    if (!read_result(engine, bench, result, error))
-        return false;
     const cJSON *sample = NULL;
     cJSON_ArrayForEach (sample, json_get(result, "samples_ns")) {
         double elapsed = cJSON_GetNumberValue(sample) * 1e-9;
         if (!(elapsed > 0))
             return fault(error, FAULT_FAILED, "llama-bench printed a sample that is not a time");
         g_array_append_val(seconds, elapsed);
+    }
+    return true;
+}
+
+/* Each test has a context of its own, so the first one's cache is not the others'. */
+static void read_load(Engine *engine, const char *log)
+{
+    const char *second = strstr(log, "benchmark 2/");
+    g_autofree char *first = g_strndup(log, second ? (size_t)(second - log) : strlen(log));
+    llama_cpp_read_load(engine, first);
+    if (second)
+        engine->facts.cache_placement = NULL;
+}
+
+static bool collect(Engine *engine, const Bench *bench, GArray *seconds, GError **error)
+{
+    if (!await_end(engine, bench, error))
+        return false;
+    const char *log = child_output(engine->child), *rest = log;
+    int tests = bench->prompts + (bench->gen_tokens > 0);
+    if (engine_match_number(engine, log, "benchmark \\d+/(\\d+)") > tests)
+        return fault(error, FAULT_SETTINGS, "the extra arguments make llama-bench run a sweep");
+    read_load(engine, log);
+    for (int test = 0; test < tests; test++) {
+        rest = strstr(rest, "{\"build_commit\"");
+        g_autofree char *line = rest ? g_strndup(rest, strcspn(rest, "\n")) : NULL;
+        const char *object = line ? engine_match(engine, line, "(.*\\})") : NULL;
+        g_autoptr(cJSON) result = object ? json_parse(object, "", 1, NULL) : NULL;
+        if (!result)
+            return fault(error, FAULT_FAILED, "llama-bench printed no result");
+        if (!read_result(engine, bench, test, result, error) ||
+            !read_samples(result, seconds, error))
+            return false;
+        rest += strlen(line);
     }
     return true;
 }

@@ -8,13 +8,17 @@
 #define NO_FILE_TYPE UINT32_MAX
 #define OWN(name, bits, format)                                                                    \
     {                                                                                              \
-        name, bits, NO_FILE_TYPE, TYPE_COUNT, format                                               \
+        name, bits, NO_FILE_TYPE, TYPE_COUNT, format, false                                        \
     }
 #define MIX(name, bits) OWN(name, bits, QUANT_GGUF)
 #define MLX(bits) OWN("MLX-" #bits "bit", (bits) + 0.5, QUANT_MLX)
 #define FILE_TYPE(name, bits, file_type, type)                                                     \
     {                                                                                              \
-        name, bits, file_type, type, QUANT_GGUF                                                    \
+        name, bits, file_type, type, QUANT_GGUF, false                                             \
+    }
+#define NARROW_TYPE(name, bits, file_type, type)                                                   \
+    {                                                                                              \
+        name, bits, file_type, type, QUANT_GGUF, true                                              \
     }
 
 /* Bits of mixed types are Llama 3.1 8B's, from llama.cpp's tools/quantize/README.md or, where
@@ -41,14 +45,14 @@ static const Quant quants[] = {
     FILE_TYPE("Q3_K_S", 3.64, 11, TYPE_Q3_K),
     FILE_TYPE("Q2_K", 3.16, 10, TYPE_Q2_K),
     FILE_TYPE("Q2_K_S", 2.97, 21, TYPE_COUNT),
-    FILE_TYPE("IQ3_M", 3.76, 27, TYPE_COUNT),
-    FILE_TYPE("IQ3_S", 3.66, 26, TYPE_COUNT),
+    NARROW_TYPE("IQ3_M", 3.76, 27, TYPE_IQ3_S),
+    NARROW_TYPE("IQ3_S", 3.66, 26, TYPE_IQ3_S),
     FILE_TYPE("IQ3_XS", 3.50, 22, TYPE_COUNT),
     FILE_TYPE("IQ3_XXS", 3.25, 23, TYPE_COUNT),
     FILE_TYPE("IQ2_M", 2.93, 29, TYPE_COUNT),
     FILE_TYPE("IQ2_S", 2.74, 28, TYPE_COUNT),
     FILE_TYPE("IQ2_XS", 2.59, 20, TYPE_COUNT),
-    FILE_TYPE("IQ2_XXS", 2.38, 19, TYPE_COUNT),
+    NARROW_TYPE("IQ2_XXS", 2.38, 19, TYPE_IQ2_XXS),
     FILE_TYPE("IQ1_M", 2.15, 31, TYPE_COUNT),
     FILE_TYPE("IQ1_S", 2.00, 24, TYPE_COUNT),
     FILE_TYPE("TQ2_0", 2.06, 37, TYPE_COUNT),
@@ -199,7 +203,7 @@ typedef struct {
     const Quant *quant;
     int n_layers;
     int n_value_tensors, value_tensors_seen;
-    bool tied, eight_experts, shares_heads_by_four, is_70b;
+    bool tied, has_experts, eight_experts, shares_heads_by_four, is_70b;
 } Mix;
 
 static bool is(const Mix *mix, const char *name)
@@ -213,10 +217,14 @@ static bool is_iq4(const Mix *mix)
 }
 
 /* The first and last eighth, and every third in between. */
+static bool is_favoured(int index, int count)
+{
+    return index < count / 8 || index >= 7 * count / 8 || (index - count / 8) % 3 == 2;
+}
+
 static bool gets_more_bits(const Mix *mix, int index, int count)
 {
-    return (is(mix, "Q4_K_M") || is(mix, "Q5_K_M")) &&
-           (index < count / 8 || index >= 7 * count / 8 || (index - count / 8) % 3 == 2);
+    return (is(mix, "Q4_K_M") || is(mix, "Q5_K_M")) && is_favoured(index, count);
 }
 
 static TypeId value_type(Mix *mix)
@@ -232,7 +240,7 @@ static TypeId value_type(Mix *mix)
         return TYPE_Q5_K;
     if (is(mix, "Q2_K"))
         type = mix->shares_heads_by_four ? TYPE_Q4_K : TYPE_Q3_K;
-    if (is(mix, "Q3_K_M"))
+    if (is(mix, "Q3_K_M") || is(mix, "IQ3_M") || (is(mix, "IQ3_S") && mix->shares_heads_by_four))
         type = TYPE_Q4_K;
     return mix->is_70b && (type == TYPE_Q3_K || type == TYPE_Q4_K) ? TYPE_Q5_K : type;
 }
@@ -251,8 +259,9 @@ static TypeId attention_output_type(const Mix *mix)
 {
     TypeId type = mix->quant->type;
     if (!mix->eight_experts)
-        return projection_type(mix);
-    bool narrow = type == TYPE_Q2_K || type == TYPE_Q3_K || type == TYPE_Q4_K || is_iq4(mix);
+        return is(mix, "IQ3_M") ? TYPE_Q4_K : projection_type(mix);
+    bool narrow = type == TYPE_Q2_K || type == TYPE_Q3_K || type == TYPE_Q4_K ||
+                  type == TYPE_IQ3_S || is_iq4(mix);
     return narrow && !is(mix, "Q3_K_L") ? TYPE_Q5_K : type;
 }
 
@@ -263,6 +272,9 @@ static TypeId down_type(const Mix *mix, int layer)
     if ((is(mix, "Q3_K_M") && layer < mix->n_layers / 16) ||
         ((is(mix, "Q4_K_S") || is_iq4(mix)) && layer < mix->n_layers / 8))
         return TYPE_Q5_K;
+    if (is(mix, "IQ3_M") &&
+        (layer < mix->n_layers / 8 || (mix->eight_experts && is_favoured(layer, mix->n_layers))))
+        return TYPE_Q4_K;
     return projection_type(mix);
 }
 
@@ -273,6 +285,21 @@ static bool holds_values(const GgufTensor *tensor)
            g_str_has_suffix(tensor->name, "attn_kv_b.weight");
 }
 
+static TypeId two_bit_type(const Mix *mix, const GgufTensor *tensor)
+{
+    const char *name = tensor->name;
+    if (g_str_has_suffix(name, "token_embd.weight") ||
+        (strstr(name, "ffn_down") && gguf_tensor_layer(tensor) < mix->n_layers / 8))
+        return TYPE_Q2_K;
+    if (holds_values(tensor))
+        return mix->shares_heads_by_four || mix->has_experts ? TYPE_Q4_K : TYPE_Q2_K;
+    if (mix->eight_experts && g_str_has_suffix(name, "attn_k.weight"))
+        return TYPE_Q4_K;
+    if (mix->eight_experts && g_str_has_suffix(name, "attn_output.weight"))
+        return TYPE_Q5_K;
+    return mix->quant->type;
+}
+
 static TypeId mixed_type(Mix *mix, const GgufTensor *tensor)
 {
     const char *name = tensor->name;
@@ -281,7 +308,9 @@ static TypeId mixed_type(Mix *mix, const GgufTensor *tensor)
         return tensor->dims[2] > 1 ? type : TYPE_Q8_0;
     if (g_str_equal(name, "output.weight") ||
         (mix->tied && g_str_has_suffix(name, "token_embd.weight")))
-        return type == TYPE_Q8_0 ? type : TYPE_Q6_K;
+        return type == TYPE_Q8_0 ? type : type == TYPE_IQ2_XXS ? TYPE_Q5_K : TYPE_Q6_K;
+    if (type == TYPE_IQ2_XXS)
+        return two_bit_type(mix, tensor);
     if (holds_values(tensor))
         return value_type(mix);
     if (g_str_has_suffix(name, "attn_k.weight") && mix->eight_experts)
@@ -295,8 +324,9 @@ static TypeId mixed_type(Mix *mix, const GgufTensor *tensor)
 static TypeId fitting_type(TypeId type, uint64_t row)
 {
     static const TypeId fallbacks[TYPE_COUNT] = {
-        [TYPE_Q2_K] = TYPE_Q4_0, [TYPE_Q3_K] = TYPE_Q4_0, [TYPE_Q4_K] = TYPE_Q5_0,
-        [TYPE_Q5_K] = TYPE_Q5_1, [TYPE_Q6_K] = TYPE_Q8_0, [TYPE_IQ4_XS] = TYPE_IQ4_NL};
+        [TYPE_Q2_K] = TYPE_Q4_0,    [TYPE_Q3_K] = TYPE_Q4_0,     [TYPE_Q4_K] = TYPE_Q5_0,
+        [TYPE_Q5_K] = TYPE_Q5_1,    [TYPE_Q6_K] = TYPE_Q8_0,     [TYPE_IQ4_XS] = TYPE_IQ4_NL,
+        [TYPE_IQ3_S] = TYPE_IQ4_NL, [TYPE_IQ2_XXS] = TYPE_IQ4_NL};
     if (row % tensor_type(type)->block_values == 0)
         return type;
     return row % 32 ? TYPE_F16 : fallbacks[type];
@@ -347,6 +377,7 @@ bool quant_apply(const Quant *quant, Gguf *gguf, GError **error)
     Mix mix = {.quant = quant,
                .n_layers = (int)known_or(gguf_count(gguf, ".block_count"), 0),
                .tied = !gguf_find_tensor(gguf, "output.weight"),
+               .has_experts = gguf_count(gguf, ".expert_count") >= 4,
                .eight_experts = gguf_count(gguf, ".expert_count") == 8,
                .shares_heads_by_four = kv_heads > 0 && heads >= 4 * kv_heads,
                .is_70b = cache_trunk_layers(gguf) == 80 && kv_heads < heads};

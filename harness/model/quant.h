@@ -16,6 +16,7 @@ typedef struct {
     uint32_t file_type; /* general.file_type; none for a maker's own mix */
     TypeId type;        /* of most tensors; TYPE_COUNT where quant_apply does not know the mix */
     QuantFormat format;
+    bool is_sized_by_bits; /* like its IQ2 and IQ3 neighbours, though its mix can be written */
 } Quant;
 
 /* Ignores case and separators, and takes short names: "q4km", "Q4", "4bit". NULL with suggestions

@@ -27,6 +27,8 @@ static const Block blocks[TYPE_COUNT] = {
     [TYPE_Q4_K] = {.rms = 4.61 * 12, .centre = 7.5, .sub = 4, .sub_bytes = 12},
     [TYPE_Q5_K] = {.rms = 9.23 * 12, .centre = 15.5, .sub = 4, .sub_bytes = 12},
     [TYPE_Q6_K] = {.rms = 18.5 * 17, .scale = 208, .sub = 192, .sub_bytes = 16},
+    [TYPE_IQ2_XXS] = {.rms = 53.6},
+    [TYPE_IQ3_S] = {.rms = 140},
     [TYPE_IQ4_NL] = {.rms = 67.7},
     [TYPE_IQ4_XS] = {.rms = 67.7 * 18.5},
     [TYPE_MXFP4] = {.rms = 5.85},

@@ -92,6 +92,19 @@ static bool copy_tensors(Gguf *header, const Gguf *source, const Layers *layers,
     return true;
 }
 
+static void set_experts(Gguf *header, double experts)
+{
+    gguf_set_count(header, ".expert_count", experts);
+    for (size_t i = 0; i < header->tensors->len; i++) {
+        GgufTensor *tensor = gguf_tensor(header, i);
+        size_t last = g_str_has_suffix(tensor->name, "bias") ? 0 : 1;
+        if (strstr(tensor->name, "_exps."))
+            tensor->dims[last + 1] = (uint64_t)experts;
+        else if (strstr(tensor->name, "ffn_gate_inp.") || strstr(tensor->name, "exp_probs_b."))
+            tensor->dims[last] = (uint64_t)experts;
+    }
+}
+
 static bool check_source(const Model *source, GError **error)
 {
     bool is_gguf = !g_strcmp0(source->format, "gguf");
@@ -181,8 +194,11 @@ static bool build_header(Synth *synth, const Model *source, const SynthOptions *
     gguf_set_text(header, "general.name", name);
     gguf_set_count(header, "general.quantization_version", 2);
     gguf_set_number(header, MODEL_SYNTHETIC_KEY, VALUE_BOOL, 1);
-    if (!copy_tensors(header, source->header, &layers, (uint64_t)vocab, error) ||
-        !choose_types(synth, source, options->quant, error))
+    if (!copy_tensors(header, source->header, &layers, (uint64_t)vocab, error))
+        return false;
+    if (options->experts > 0)
+        set_experts(header, options->experts);
+    if (!choose_types(synth, source, options->quant, error))
         return false;
     vocabulary_add(header, (size_t)vocab);
     return true;

@@ -13,6 +13,7 @@
 typedef struct {
     const char *quant; /* by default a GGUF's own types, else Q4_K_M */
     double layers, vocab, context;
+    double experts; /* of each layer; no fewer than a token uses */
 } SynthOptions;
 
 typedef struct {
