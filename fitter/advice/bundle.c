@@ -138,6 +138,7 @@ static void move_group(Stream *stream, Group *group)
         move_fields(stream, score_fields, &group->held_out[kind]);
     group->components = move_table(stream, fitted_component_fields, group->components,
                                    &group->n_components, sizeof(FittedComponent));
+    group->cases = move_table(stream, score_fields, group->cases, &group->n_cases, sizeof(Score));
     group->n_settled = (size_t)move_integer(stream, group->n_settled, 1);
     group->effects = move_count(stream, group->effects, &group->n_effects, sizeof(NamedEffect));
     for (size_t i = 0; i < group->n_effects; i++) {

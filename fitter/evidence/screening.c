@@ -5,14 +5,8 @@
 #include "fitter/formula/speed.h"
 #include "harness/scenario/possible.h"
 
-/* Where the span is too wide to tell, the machine's other rows do. Real rows differ less. */
-static const double peer_outlier = 4;
 /* So many cells that agree are a slow or a fast machine, and no typo. */
 enum { ENOUGH_CELLS = 3 };
-
-/* How many times its nominal peak a device can reach: a GPU in 4-bit integers, and a processor on
- * its matrix units, which the specs do not list. */
-static const double most_gpu_peaks = 5, most_cpu_peaks = 50;
 
 typedef struct {
     Row *row;
@@ -21,11 +15,10 @@ typedef struct {
     bool has_terms; /* else the prediction is too rough for the row to be another's peer */
 } Residual;
 
-double screening_limit(Rate rate, double tps)
+double screening_limit(const Scales *scales, Rate rate, double tps)
 {
-    const double least_outlier = 1.5;
     double end = tps < rate.tps ? rate.low_tps : rate.high_tps;
-    return fmax(log(least_outlier), 2 * fabs(log(end / rate.tps)));
+    return fmax(log(scales->least_outlier), scales->outlier_spans * fabs(log(end / rate.tps)));
 }
 
 static void hold_back(Row *row, const char *reason)
@@ -44,7 +37,8 @@ static bool is_impossible(const Scenario *scenario, const Form *form, double tps
         return generation_is_impossible(shape, scenario->sizes.tensors, tps / requests,
                                         cards * scenario->device.bandwidth_gbs);
     Peaks peaks = peaks_of(form, &scenario->device, scenario->backend);
-    double most_flops = cards * peaks.matrix * (peaks.is_cpu ? most_cpu_peaks : most_gpu_peaks);
+    double most_flops = cards * peaks.matrix *
+                        (peaks.is_cpu ? form->scales.most_cpu_peaks : form->scales.most_gpu_peaks);
     /* Apple scales a generation's cores with its bandwidth, so that guess is good enough. */
     bool is_known = !peaks.compute_guessed || (text_starts(peaks.tier, "apple") &&
                                                peaks.generation && !peaks.bandwidth_guessed);
@@ -60,7 +54,7 @@ static int compare_errors(const void *first, const void *second)
 }
 
 /* Whether enough cells are as far off as the one at index. The residuals are sorted. */
-static bool has_support(const Residual *all, guint count, guint index)
+static bool has_support(const Residual *all, guint count, guint index, const Scales *scales)
 {
     /* Repeats of a few cells could make the search as long as the list. */
     enum { FURTHEST = 1000 };
@@ -70,7 +64,7 @@ static bool has_support(const Residual *all, guint count, guint index)
         for (int distance = 1; distance <= FURTHEST && found < ENOUGH_CELLS; distance++) {
             guint other = index + (guint)(step * distance);
             if (other >= count ||
-                fabs(all[other].error - all[index].error) > log(SCREENING_AGREEMENT))
+                fabs(all[other].error - all[index].error) > log(scales->agreement))
                 break;
             bool is_new = true;
             for (guint i = 0; i < found; i++)
@@ -83,7 +77,7 @@ static bool has_support(const Residual *all, guint count, guint index)
 }
 
 /* The residuals are one machine's, of one test. */
-static void hold_outliers(GArray *residuals)
+static void hold_outliers(GArray *residuals, const Scales *scales)
 {
     g_array_sort(residuals, compare_errors);
     guint count = 0;
@@ -94,14 +88,14 @@ static void hold_outliers(GArray *residuals)
         else if (fabs(all[i].error) > all[i].limit)
             hold_back(all[i].row, HELD_OUTSIDE);
     }
-    bool has_peers = count > ENOUGH_CELLS && has_support(all, count, count / 2);
+    bool has_peers = count > ENOUGH_CELLS && has_support(all, count, count / 2, scales);
     for (guint i = 0; i < count; i++) {
         double from_peers = has_peers ? fabs(all[i].error - all[count / 2].error) : NAN;
         /* A hobbled build is several times slower on some tensor types than on others. */
         bool is_hobbled = all->row->observation.scenario.hobbled == FLAG_YES;
         bool is_far = (fabs(all[i].error) > all[i].limit && !(from_peers <= all[i].limit)) ||
-                      (from_peers > log(peer_outlier) && !is_hobbled);
-        if (is_far && !has_support(all, count, i))
+                      (from_peers > log(scales->peer_outlier) && !is_hobbled);
+        if (is_far && !has_support(all, count, i, scales))
             hold_back(all[i].row, HELD_OUTSIDE);
     }
 }
@@ -120,8 +114,9 @@ static void add_residuals(GArray *residuals, const Point *point, guint cell, con
             hold_back(row, HELD_CONFLICT);
         else if (is_impossible(&point->scenario, form, tps))
             hold_back(row, HELD_IMPOSSIBLE);
-        Residual residual = {row, log(tps / estimate.rate.tps), screening_limit(estimate.rate, tps),
-                             cell, !point->unused};
+        Residual residual = {row, log(tps / estimate.rate.tps),
+                             screening_limit(&plan->form->scales, estimate.rate, tps), cell,
+                             !point->unused};
         if (!row->doubt && !row->is_copy && known(residual.error))
             g_array_append_val(residuals, residual);
     }
@@ -168,6 +163,6 @@ void screening_apply(Evidence *evidence, const GArray *points, const FitPlan *pl
         g_autoptr(GArray) residuals = g_array_new(FALSE, FALSE, sizeof(Residual));
         for (; end < points->len && point_same_machine(&all[first], &all[end]); end++)
             add_residuals(residuals, &all[end], end, plan);
-        hold_outliers(residuals);
+        hold_outliers(residuals, &plan->form->scales);
     }
 }

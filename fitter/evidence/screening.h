@@ -9,13 +9,9 @@
 #define HELD_IMPOSSIBLE "impossible: faster than its device's memory or arithmetic allows"
 #define HELD_OUTSIDE "far outside its span, and no other rows agree with it"
 
-/* Rows agree if they are off by the same factor, give or take this one. */
-#define SCREENING_AGREEMENT 1.35
-
 /* Clears each row's status, and sets its is_copy and its doubt. points has all the rows, by
  * machine. A row's peers are its machine's other rows, but for those of unused points. */
 void screening_apply(Evidence *evidence, const GArray *points, const FitPlan *plan);
 
-/* The log of the factor beyond which a measured rate is far outside a span: 1.5, or twice as far
- * as the span goes on that side if that is more. */
-double screening_limit(Rate rate, double tps);
+/* The log of the factor beyond which a measured rate is far outside a span, on that rate's side. */
+double screening_limit(const Scales *scales, Rate rate, double tps);

@@ -68,7 +68,8 @@ static void add_trials(GArray *trials, const Point *point, const FitPlan *plan)
         Trial trial = {row, log(tps / rate.tps), (tps > high_tps) - (tps < low_tps),
                        .has_kind = scenario.device.vendor || estimate.devices->row->device};
         /* The span's lower end may lie near 0, so its upper half gives the limit. */
-        trial.is_far = fabs(trial.error) > screening_limit(rate, rate.high_tps);
+        trial.is_far =
+            fabs(trial.error) > screening_limit(&plan->form->scales, rate, rate.high_tps);
         g_array_append_val(trials, trial);
     }
 }
@@ -101,7 +102,7 @@ static void mark_unusual(GArray *trials)
 }
 
 /* Each unusual row looks for the nearest one of another machine, first below it and then above. */
-static void mark_confirmed(GArray *trials)
+static void mark_confirmed(GArray *trials, double agreement)
 {
     g_array_sort(trials, compare_errors);
     for (int upwards = 0; upwards <= 1; upwards++) {
@@ -113,7 +114,7 @@ static void mark_confirmed(GArray *trials)
                 continue;
             other = last && compare_machines(last, trial) ? last : other;
             trial->is_confirmed |= other && other->error * trial->error > 0 &&
-                                   fabs(other->error - trial->error) <= log(SCREENING_AGREEMENT);
+                                   fabs(other->error - trial->error) <= log(agreement);
             last = trial;
         }
     }
@@ -131,7 +132,7 @@ static GHashTable *leave_out_lone_rows(GArray *cells, const FitPlan *plan)
         for (; end < cells->len && point_same_device(&all[first], &all[end]); end++)
             add_trials(trials, &all[end], plan);
         mark_unusual(trials);
-        mark_confirmed(trials);
+        mark_confirmed(trials, plan->form->scales.agreement);
         for (guint i = 0; i < trials->len; i++) {
             const Trial *trial = &g_array_index(trials, Trial, i);
             if (!trial->is_unusual || trial->is_confirmed || (*trial->row)->insist == FLAG_YES)

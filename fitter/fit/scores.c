@@ -1,45 +1,21 @@
 #include "fitter/fit/scores.h"
 
+#include "fitter/formula/cases.h"
+
 #include <gsl/gsl_rng.h>
 #include <gsl/gsl_sort.h>
 #include <gsl/gsl_statistics_double.h>
 
-#define SETTINGS_OF_SETUPS                                                                         \
-    (SETTINGS_OF_OFFLOADING | SETTING_BIT(n_gpus) | SETTING_BIT(n_parallel) | SETTING_BIT(type_k))
-
-/* Which points are scored together. */
+/* Which trials are scored together. */
 typedef struct {
-    const char *name;    /* NULL for all points, or all of a backend */
-    const char *engine;  /* NULL is llama.cpp */
-    SettingSet settings; /* of which it has one; with none, it has no set-up but the usual one */
-    Flag is_on_cpu;
-    const char *backend;
-} Case;
+    LeftOutKind kind;
+    const char *name, *backend; /* NULL for any */
+} Choice;
 
-static const Case cases[] = {
-    {.name = CASE_ONE_GPU, .is_on_cpu = FLAG_NO},
-    {.name = "a processor", .is_on_cpu = FLAG_YES},
-    {.name = "offloading", .settings = SETTINGS_OF_OFFLOADING},
-    {.name = "several cards", .settings = SETTING_BIT(n_gpus)},
-    {.name = "requests at once", .settings = SETTING_BIT(n_parallel)},
-    {.name = "a quantised cache", .settings = SETTING_BIT(type_k)},
-    {.name = "MLX", .engine = "mlx"},
-    {.name = "Ollama", .engine = "ollama"},
-    {.name = "vLLM", .engine = "vllm"},
-    {.name = "SGLang", .engine = "sglang"},
-};
-
-static bool is_of_case(const Scenario *scenario, const Case *which)
+static bool is_chosen(const Trial *trial, Choice choice)
 {
-    if (!which->name)
-        return !which->backend || text_is(scenario->backend, which->backend);
-    if (which->engine)
-        return text_is(scenario->engine, which->engine);
-    SettingSet unusual = scenario_unusual_settings(scenario, NAN) & SETTINGS_OF_SETUPS;
-    return scenario_is_llama_cpp(scenario) &&
-           (which->settings
-                ? unusual & which->settings
-                : !unusual && flag_of(scenario_is_on_cpu(scenario)) == which->is_on_cpu);
+    return trial->kind == choice.kind && (!choice.name || trial->case_name == choice.name) &&
+           (!choice.backend || text_is(trial->point->scenario.backend, choice.backend));
 }
 
 /* A trial with its share of its machine's vote, or of its contributor's. */
@@ -62,14 +38,13 @@ static guint count_units(const GArray *trials)
     return count;
 }
 
-/* Of the trials of a kind and a case, but for one fold's (-1 for none). */
-static GArray *gather(const GArray *trials, LeftOutKind kind, const Case *which, int without_fold)
+/* Of the chosen trials, but for one fold's (-1 for none). */
+static GArray *gather(const GArray *trials, Choice choice, int without_fold)
 {
     GArray *votes = g_array_new(FALSE, FALSE, sizeof(Vote));
     for (guint i = 0; i < trials->len; i++) {
         const Trial *trial = &g_array_index(trials, Trial, i);
-        if (trial->kind == kind && trial->fold != without_fold &&
-            is_of_case(&trial->point->scenario, which))
+        if (is_chosen(trial, choice) && trial->fold != without_fold)
             g_array_append_vals(votes, &(Vote){.trial = trial}, 1);
     }
     g_autofree double *machines = g_new0(double, count_units(trials) + 1);
@@ -152,20 +127,42 @@ static double mean(const GArray *votes, const double *draws)
 
 /* In standard deviations. The next user is one more contributor, so each of those counts once: a
  * scoreboard's many machines, all with one common file, would make the span too narrow. A few
- * contributors cannot show the tails, and are pulled towards the assumed span. */
-static Span find_ends(const GArray *trials, LeftOutKind kind, int without_fold,
+ * contributors cannot show the tails, and are pulled towards the usual ends. */
+static Span find_ends(const GArray *trials, Choice choice, int without_fold, Span usual,
                       const Scales *scales)
 {
-    g_autoptr(GArray) votes = gather(trials, kind, &(Case){0}, without_fold);
+    g_autoptr(GArray) votes = gather(trials, choice, without_fold);
     if (!votes->len)
-        return (Span){scales->assumed_span, scales->assumed_span};
+        return usual;
     sort_by(votes, signed_sds);
-    double assumed =
-        scales->assumed_machines / (scales->assumed_machines + total_weight(votes, NULL));
-    double below = fmax(-quantile(votes, scales->tail_share, NULL), 0);
-    double above = fmax(quantile(votes, 1 - scales->tail_share, NULL), 0);
-    return (Span){below + assumed * (scales->assumed_span - below),
-                  above + assumed * (scales->assumed_span - above)};
+    double pull = scales->span_freedom / (scales->span_freedom + total_weight(votes, NULL));
+    double below = fmin(fmax(-quantile(votes, scales->tail_share, NULL), 0), SPAN_MAX_SDS);
+    double above = fmin(fmax(quantile(votes, 1 - scales->tail_share, NULL), 0), SPAN_MAX_SDS);
+    return (Span){below + pull * (usual.below - below), above + pull * (usual.above - above)};
+}
+
+/* Those of all cases together. */
+static Span usual_ends(const GArray *trials, LeftOutKind kind, int without_fold,
+                       const Scales *scales)
+{
+    Span assumed = {scales->assumed_span, scales->assumed_span};
+    return find_ends(trials, (Choice){.kind = kind}, without_fold, assumed, scales);
+}
+
+static void set_spans(GArray *trials, LeftOutKind kind, int fold, const Scales *scales)
+{
+    Span usual = usual_ends(trials, kind, fold, scales);
+    for (const char *const *name = case_names; *name; name++) {
+        Choice choice = {kind, *name, NULL};
+        Span ends = find_ends(trials, choice, fold, usual, scales);
+        for (guint i = 0; i < trials->len; i++) {
+            Trial *trial = &g_array_index(trials, Trial, i);
+            if (trial->fold != fold || !is_chosen(trial, choice))
+                continue;
+            trial->low_tps = trial->tps / exp(ends.below * trial->sd);
+            trial->high_tps = trial->tps * exp(ends.above * trial->sd);
+        }
+    }
 }
 
 void scores_set_spans(GArray *trials, const Form *form)
@@ -173,17 +170,9 @@ void scores_set_spans(GArray *trials, const Form *form)
     int folds = 0;
     for (guint i = 0; i < trials->len; i++)
         folds = MAX(folds, g_array_index(trials, Trial, i).fold + 1);
-    for (int i = 0; i < folds * LEFT_OUT_KINDS; i++) {
-        LeftOutKind kind = i / folds;
-        Span ends = find_ends(trials, kind, i % folds, &form->scales);
-        for (guint j = 0; j < trials->len; j++) {
-            Trial *trial = &g_array_index(trials, Trial, j);
-            if (trial->kind != kind || trial->fold != i % folds)
-                continue;
-            trial->low_tps = trial->tps / exp(ends.below * trial->sd);
-            trial->high_tps = trial->tps * exp(ends.above * trial->sd);
-        }
-    }
+    for (int fold = 0; fold < folds; fold++)
+        for (LeftOutKind kind = 0; kind < LEFT_OUT_KINDS; kind++)
+            set_spans(trials, kind, fold, &form->scales);
 }
 
 static double rounded(double share)
@@ -247,20 +236,19 @@ static void take_errors(Score *score, Resamples *resamples, const Scales *scales
     }
 }
 
-static Score unknown_score(const Case *which, LeftOutKind kind)
+static Score unknown_score(Choice choice)
 {
     Score score;
     fields_init(score_fields, &score);
-    score.name = which->name;
-    score.given_own = kind == LEFT_OUT_MODELS ? FLAG_YES : FLAG_UNKNOWN;
+    score.name = choice.name;
+    score.given_own = choice.kind == LEFT_OUT_MODELS ? FLAG_YES : FLAG_UNKNOWN;
     return score;
 }
 
-static Score score_of(const GArray *trials, LeftOutKind kind, const Case *which,
-                      const Scales *scales)
+static Score score_of(const GArray *trials, Choice choice, const Scales *scales)
 {
-    Score score = unknown_score(which, kind);
-    g_autoptr(GArray) votes = gather(trials, kind, which, -1);
+    Score score = unknown_score(choice);
+    g_autoptr(GArray) votes = gather(trials, choice, -1);
     if (!votes->len)
         return score;
     g_auto(Resamples) resamples = resample(votes, count_units(trials), scales);
@@ -286,18 +274,25 @@ static Score score_of(const GArray *trials, LeftOutKind kind, const Case *which,
     return score;
 }
 
+static Score with_ends(Score score, Span ends)
+{
+    score.below_sds = rounded(ends.below);
+    score.above_sds = rounded(ends.above);
+    return score;
+}
+
 void scores_put(Constants *constants, const Group *pool, const GArray *trials, const Form *form)
 {
     const Scales *scales = &form->scales;
     Group scored = *pool;
     g_autoptr(GArray) scores = g_array_new(FALSE, FALSE, sizeof(Score));
     for (LeftOutKind kind = LEFT_OUT_KINDS; kind-- > 0;) {
-        Span ends = find_ends(trials, kind, -1, scales);
-        scored.held_out[kind] = score_of(trials, kind, &(Case){0}, scales);
-        scored.held_out[kind].below_sds = rounded(fmin(ends.below, SPAN_MAX_SDS));
-        scored.held_out[kind].above_sds = rounded(fmin(ends.above, SPAN_MAX_SDS));
-        for (const Case *which = cases; which < cases + G_N_ELEMENTS(cases); which++) {
-            Score score = score_of(trials, kind, which, scales);
+        Span usual = usual_ends(trials, kind, -1, scales);
+        scored.held_out[kind] = with_ends(score_of(trials, (Choice){.kind = kind}, scales), usual);
+        for (const char *const *name = case_names; *name; name++) {
+            Choice choice = {kind, *name, NULL};
+            Score score = with_ends(score_of(trials, choice, scales),
+                                    find_ends(trials, choice, -1, usual, scales));
             if (known(score.points))
                 g_array_append_val(scores, score);
         }
@@ -305,7 +300,7 @@ void scores_put(Constants *constants, const Group *pool, const GArray *trials, c
             Group *group = &g_array_index(constants->groups, Group, i);
             if (group->backend && !group->device.id && text_is(group->pool, pool->pool))
                 group->held_out[kind] =
-                    score_of(trials, kind, &(Case){.backend = group->backend}, scales);
+                    score_of(trials, (Choice){kind, NULL, group->backend}, scales);
         }
     }
     scored.cases = (Score *)scores->data;
@@ -327,11 +322,11 @@ static GArray *shared_trials(const GArray *trials, const GArray *others)
     return shared;
 }
 
-static void compare_case(GArray *comparisons, GArray *const trials[2], LeftOutKind kind,
-                         const Case *which, const Scales *scales)
+static void compare_case(GArray *comparisons, GArray *const trials[2], Choice choice,
+                         const Scales *scales)
 {
-    g_autoptr(GArray) before = gather(trials[0], kind, which, -1);
-    g_autoptr(GArray) after = gather(trials[1], kind, which, -1);
+    g_autoptr(GArray) before = gather(trials[0], choice, -1);
+    g_autoptr(GArray) after = gather(trials[1], choice, -1);
     if (!before->len || !after->len)
         return;
     g_auto(Resamples) rival = resample(before, count_units(trials[0]), scales);
@@ -341,8 +336,8 @@ static void compare_case(GArray *comparisons, GArray *const trials[2], LeftOutKi
         change.medians[i] -= rival.medians[i];
     }
     Comparison comparison = {vote_at(before, 0)->trial->point->scenario.workload.test,
-                             score_of(trials[0], kind, which, scales),
-                             score_of(trials[1], kind, which, scales), unknown_score(which, kind)};
+                             score_of(trials[0], choice, scales),
+                             score_of(trials[1], choice, scales), unknown_score(choice)};
     take_errors(&comparison.change, &change, scales);
     g_array_append_val(comparisons, comparison);
 }
@@ -352,8 +347,8 @@ void scores_compare(GArray *comparisons, const GArray *rival, const GArray *trie
     g_autoptr(GArray) first = shared_trials(rival, tried);
     g_autoptr(GArray) second = shared_trials(tried, rival);
     GArray *const both[] = {first, second};
-    compare_case(comparisons, both, LEFT_OUT_DEVICES, &(Case){0}, &form->scales);
-    for (const Case *which = cases; which < cases + G_N_ELEMENTS(cases); which++)
-        compare_case(comparisons, both, LEFT_OUT_DEVICES, which, &form->scales);
-    compare_case(comparisons, both, LEFT_OUT_MODELS, &(Case){0}, &form->scales);
+    compare_case(comparisons, both, (Choice){.kind = LEFT_OUT_DEVICES}, &form->scales);
+    for (const char *const *name = case_names; *name; name++)
+        compare_case(comparisons, both, (Choice){LEFT_OUT_DEVICES, *name, NULL}, &form->scales);
+    compare_case(comparisons, both, (Choice){.kind = LEFT_OUT_MODELS}, &form->scales);
 }

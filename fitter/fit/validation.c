@@ -1,6 +1,7 @@
 #include "fitter/fit/validation.h"
 
 #include "fitter/fit/machine_fit.h"
+#include "fitter/formula/cases.h"
 #include "fitter/formula/speed.h"
 
 #include <string.h>
@@ -78,8 +79,8 @@ static void try_points(const Validation *validation, const Coefficients *fitted,
 {
     guint unit = validation->units[points.items - validation->points.items];
     for (size_t i = 0; i < points.count; i++) {
-        Trial trial = {points.items[i], kind, validation->fold, unit,
-                       .is_by_contributor = validation->is_by_contributor};
+        Trial trial = {points.items[i],  kind, case_of(&points.items[i]->scenario),
+                       validation->fold, unit, .is_by_contributor = validation->is_by_contributor};
         trial.tps = validation_predict(fitted, trial.point, kind == LEFT_OUT_MODELS, &trial.sd).tps;
         if (known(trial.tps))
             g_array_append_val(validation->trials, trial);

@@ -9,6 +9,7 @@
 typedef struct {
     const Point *point;
     LeftOutKind kind; /* LEFT_OUT_MODELS: every other model of its machine was then fitted */
+    const char *case_name;
     int fold;
     guint unit; /* its contributor or device, numbered from 0 */
     bool is_by_contributor;

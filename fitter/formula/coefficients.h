@@ -66,8 +66,6 @@ typedef struct {
 /* A machine that was given some of its own models, and a stranger's. */
 typedef enum { LEFT_OUT_MODELS, LEFT_OUT_DEVICES, LEFT_OUT_KINDS } LeftOutKind;
 
-/* The case that a headline figure is of. */
-#define CASE_ONE_GPU "one GPU"
 enum { SPAN_MAX_SDS = 1000 };
 
 /* Of rows that were left out of the fit. Errors are |predicted / measured - 1|, with each machine

@@ -60,6 +60,16 @@ bool retired_outweighs_pool(const Group *device)
            (device->own != FLAG_YES || known(device->held_out[LEFT_OUT_MODELS].span));
 }
 
+const Score *retired_score(const Group *pool, const Group *backend, const Group *device,
+                           LeftOutKind kind)
+{
+    const Group *nearest_first[] = {device, backend, pool};
+    for (size_t i = 0; i < COUNT_OF(nearest_first); i++)
+        if (nearest_first[i] && known(nearest_first[i]->held_out[kind].span))
+            return &nearest_first[i]->held_out[kind];
+    return NULL;
+}
+
 /* In a device's own few trials, a span of many standard deviations comes from disturbed runs of
  * files whose deviation was small. That scatter adds to a large one, and does not multiply it. */
 double retired_span(const Form *form, const Group *pool, const Group *device, const Score *score,

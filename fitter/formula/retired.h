@@ -36,6 +36,9 @@ RetiredSlopes retired_slopes(const Work *work);
 
 /* Whether a device has made up for what its pool got wrong. device may be NULL. */
 bool retired_outweighs_pool(const Group *device);
+/* The nearest that has a span, or NULL. Each group may be NULL. */
+const Score *retired_score(const Group *pool, const Group *backend, const Group *device,
+                           LeftOutKind kind);
 /* The span of a time with this standard deviation, as a factor. All but form may be NULL. */
 double retired_span(const Form *form, const Group *pool, const Group *device, const Score *score,
                     double sd);

@@ -129,7 +129,7 @@
     X(first_builds, "builds after which a new architecture's delay has fallen to 1/e")             \
     X(cached_mb, "the size at which a processor's caches help 1/e as much as they can")
 
-/* Forms 1 and 2 do not state the next three lists, and have form 3's values for them. */
+/* Forms 1 and 2 do not state the next four lists, and have form 3's values for them. */
 #define RANGE_SCALES(X)                                                                            \
     X(lag_at_first_build, "the slope of the oldest build")                                         \
     X(first_year, "older devices count as of this year")                                           \
@@ -167,11 +167,21 @@
     X(least_own_output_bits, "from these bits on, the output layer has the file's main type")      \
     X(most_dynamic_ratio, "the most bits of what is no expert in such a mix, against the mean")
 
+#define SCREENING_SCALES(X)                                                                        \
+    X(least_outlier, "a row that is off by a smaller factor is never far outside its span")        \
+    X(outlier_spans, "nor is one within so many times its span")                                   \
+    X(peer_outlier,                                                                                \
+      "a row that is so far from its machine's others is a fault, whatever the span")              \
+    X(agreement, "rows agree if they are off by the same factor, give or take this one")           \
+    X(most_gpu_peaks, "a GPU's row that computes more than so many times its peak is impossible")  \
+    X(most_cpu_peaks, "the same of a processor")
+
 #define FIT_SCALES(X)                                                                              \
     X(noise_freedom, "degrees of freedom of a point's Student-t noise")                            \
     X(effect_freedom, "the same of a machine's effects")                                           \
     X(start_freedom, "how many effects a component's starting value counts as")                    \
     X(repeat_freedom, "how many repeats repeat_sd counts as")                                      \
+    X(repeat_span, "in standard deviations, the span of a machine's further scatter")              \
     X(sweep_power, "the noise of one file's points grows with this power of their number")         \
     X(first_noise, "the noise in the first steps, while all points are far off")                   \
     X(longest_step, "the most that a step changes an effect")                                      \
@@ -182,7 +192,7 @@
     X(folds, "into which the validation deals the contributors")                                   \
     X(least_contributors, "with fewer, it leaves out devices instead")                             \
     X(tail_share, "of the errors, the share that lies beyond each end of a span")                  \
-    X(assumed_machines, "how many left-out machines assumed_span counts as")                       \
+    X(span_freedom, "how many left-out contributors the usual span counts as")                     \
     X(resamples, "of the contributors, for an error's interval")
 
 /* Only retired.c reads these. */
@@ -194,12 +204,15 @@
     X(middle_flops_per_byte, "where that slope is 0")                                              \
     X(small_sd, "the most that a device's own scatter multiplies")
 
-#define LATER_SCALES(X) RANGE_SCALES(X) GUESS_SCALES(X) FIT_SCALES(X)
+#define LATER_SCALES(X) RANGE_SCALES(X) GUESS_SCALES(X) SCREENING_SCALES(X) FIT_SCALES(X)
 
 #define SCALES(X)                                                                                  \
     GENERATION_SCALES(X)                                                                           \
-    PREFILL_SCALES(X) REQUEST_SCALES(X) HOST_SCALES(X) CARD_SCALES(X) DEVICE_SCALES(X)             \
-        MODEL_SCALES(X) SLOPE_SCALES(X) LATER_SCALES(X) RETIRED_SCALES(X)
+    PREFILL_SCALES(X)                                                                              \
+    REQUEST_SCALES(X)                                                                              \
+    HOST_SCALES(X)                                                                                 \
+    CARD_SCALES(X) DEVICE_SCALES(X) MODEL_SCALES(X) SLOPE_SCALES(X) LATER_SCALES(X)                \
+        RETIRED_SCALES(X)
 
 #define SCALE_MEMBER(name, meaning) double name;
 

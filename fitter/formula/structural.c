@@ -1,5 +1,6 @@
 #include "fitter/formula/structural.h"
 
+#include "fitter/formula/cases.h"
 #include "fitter/formula/effects.h"
 #include "fitter/formula/retired.h"
 
@@ -12,6 +13,7 @@ typedef struct {
     const Group *kind;           /* beside a machine, if both were fitted with one pool */
     const Form *form;
     Test test;
+    const char *case_name;
     bool is_retired; /* its span follows the old rules */
     Effect *effects;
     size_t n_effects;
@@ -63,6 +65,7 @@ static Groups find_groups(const Coefficients *all, const Scenario *scenario, con
                     .kind =
                         machine && kind && !text_compare(kind->pool, machine->pool) ? kind : NULL,
                     .form = form,
+                    .case_name = case_of(scenario),
                     .test = scenario_generates(scenario) ? TEST_GENERATION : TEST_PREFILL,
                     .is_retired = form_is_retired(form) && !(device && device->n_settled)};
 }
@@ -70,13 +73,11 @@ static Groups find_groups(const Coefficients *all, const Scenario *scenario, con
 static const Score *span_score(const Groups *groups)
 {
     LeftOutKind kind = group_is_one_machine(groups->device) ? LEFT_OUT_MODELS : LEFT_OUT_DEVICES;
-    const Group *nearest_first[] = {groups->device, groups->backend, groups->pool};
-    for (size_t i = 0; i < COUNT_OF(nearest_first); i++) {
-        const Score *score = nearest_first[i] ? &nearest_first[i]->held_out[kind] : NULL;
-        if (score && known(groups->is_retired ? score->span : score->below_sds + score->above_sds))
-            return score;
-    }
-    return NULL;
+    if (groups->is_retired)
+        return retired_score(groups->pool, groups->backend, groups->device, kind);
+    const Score *score = case_score(groups->pool, groups->case_name, kind);
+    score = score || !groups->pool ? score : &groups->pool->held_out[kind];
+    return score && known(score->below_sds + score->above_sds) ? score : NULL;
 }
 
 static Span find_span(const Groups *groups, double sd)
@@ -86,18 +87,20 @@ static Span find_span(const Groups *groups, double sd)
         double factor = retired_span(groups->form, groups->pool, groups->device, score, sd);
         return (Span){factor, factor};
     }
-    double assumed = groups->form->scales.assumed_span;
-    return (Span){exp(sd * (score ? score->below_sds : assumed)),
-                  exp(sd * (score ? score->above_sds : assumed))};
+    /* What a machine's own repeats add is as likely up as down, whatever strangers' errors do. */
+    const Scales *scales = &groups->form->scales;
+    double own_sd = groups->device ? groups->device->repeat_sd : NAN;
+    double own = scales->repeat_span * sqrt(fmax(pow(own_sd, 2) - pow(scales->repeat_sd, 2), 0));
+    return (Span){exp(hypot(own, sd * (score ? score->below_sds : scales->assumed_span))),
+                  exp(hypot(own, sd * (score ? score->above_sds : scales->assumed_span)))};
 }
 
-/* Of one measurement about the effects. */
+/* Of one measurement about the effects, on a quiet machine. */
 static double noise_sd(const Groups *groups)
 {
     const Form *form = groups->form;
-    return hypot(
-        component_sd(form, form_component(form, NOISE_COMPONENT), groups->test, groups->pool),
-        known_or(groups->device ? groups->device->repeat_sd : NAN, form->scales.repeat_sd));
+    int noise = form_component(form, NOISE_COMPONENT);
+    return hypot(component_sd(form, noise, groups->test, groups->pool), form->scales.repeat_sd);
 }
 
 static void mark_guesses(const Work *work, const Groups *groups, Reasons *asterisks)

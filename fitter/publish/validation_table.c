@@ -1,5 +1,7 @@
 #include "fitter/publish/validation_table.h"
 
+#include "fitter/formula/cases.h"
+
 static const Column columns[] = {
     {"test", "Test", CELL_TEXT, 0},
     {"left_out", "Left out", CELL_TEXT, 0},
@@ -64,10 +66,8 @@ Table *validation_table(const GArray *groups, bool by_backend)
 
 const Score *validation_headline(const Group *pool)
 {
-    for (size_t i = 0; i < pool->n_cases; i++)
-        if (text_is(pool->cases[i].name, CASE_ONE_GPU) && pool->cases[i].given_own != FLAG_YES)
-            return &pool->cases[i];
-    return group_score(pool);
+    const Score *score = case_score(pool, CASE_ONE_GPU, LEFT_OUT_DEVICES);
+    return score ? score : group_score(pool);
 }
 
 static const char *judge(const Group *machine)
