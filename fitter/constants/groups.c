@@ -56,7 +56,9 @@ GArray *groups_new(void)
 Group *groups_put(GArray *groups, const Group *group, GStringChunk *strings)
 {
     Group copy = *group;
+    copy.precision = NULL; /* long and unique, so not worth looking up */
     fields_keep(group_fields, &copy, strings);
+    copy.precision = group->precision ? g_string_chunk_insert(strings, group->precision) : NULL;
     fields_keep(device_fields, &copy.device, strings);
     copy.effects = copy_effects(group, strings);
     copy.components = items_copy(group->components, group->n_components, sizeof(FittedComponent),
