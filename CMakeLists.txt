@@ -24,8 +24,9 @@ find_path(CSV_INCLUDE csv.h REQUIRED)
 add_compile_options(-Wall -Wextra $<$<BOOL:${TOKCAL_WERROR}>:-Werror> -Wshadow -Wstrict-prototypes
   -Wmissing-prototypes -Wvla "-ffile-prefix-map=${PROJECT_SOURCE_DIR}/=")
 if(TOKCAL_SANITIZE)
+  # -O1 is the level that the sanitizers' authors advise. It halves the time of the numerical tests.
   add_compile_options(-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
-    -fno-omit-frame-pointer)
+    -fno-omit-frame-pointer $<$<CONFIG:Debug>:-O1>)
   add_link_options(-fsanitize=address,undefined)
 endif()
 

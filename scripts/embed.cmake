@@ -7,9 +7,10 @@ foreach(name ${CALCULATOR} ${FILES})
   if(name STREQUAL CALCULATOR)
     get_filename_component(name ${name} NAME)
   endif()
-  string(REGEX REPLACE "(..)" "0x\\1," bytes "${hex}")
-  string(APPEND arrays "static const unsigned char file${index}[] = {${bytes}0};\n")
-  string(APPEND rows "{\"${name}\", (const char *)file${index}, sizeof file${index} - 1},\n")
+  # A string compiles ten times as fast as a list of numbers.
+  string(REGEX REPLACE "(..)" "\\\\x\\1" bytes "${hex}")
+  string(APPEND arrays "static const char file${index}[] = \"${bytes}\";\n")
+  string(APPEND rows "{\"${name}\", file${index}, sizeof file${index} - 1},\n")
   math(EXPR index "${index} + 1")
 endforeach()
 file(WRITE ${OUT} "#include \"harness/base/builtin.h\"\n${arrays}"

@@ -31,7 +31,8 @@ install_packages() {
         as_root=(sudo "${as_root[@]}")
     fi
     say "Installing from Debian: ${missing[*]}"
-    "${as_root[@]}" apt-get update -qq >&2
+    ((${has_fresh_lists-0})) || "${as_root[@]}" apt-get update -qq >&2
+    has_fresh_lists=1
     "${as_root[@]}" apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
@@ -50,7 +51,8 @@ install_venv() {
     install_packages python3-venv ca-certificates
     say "Installing ${2#"$root"/} from PyPI into .deps/$1"
     python3 -m venv --clear "$venv"
-    "$venv/bin/pip" install --quiet --disable-pip-version-check --requirement "$2" >&2
+    "$venv/bin/pip" install --quiet --disable-pip-version-check --no-compile \
+        --requirement "$2" >&2
     cp "$2" "$venv/installed"
 }
 
@@ -135,7 +137,7 @@ install_test_tools() {
 # build FOLDER [CMAKE_OPTION...]
 build() {
     say "Building in $1"
-    cmake -S "$root" -B "$root/$1" "${@:2}" >/dev/null
+    cmake -S "$root" -B "$root/$1" -DCMAKE_RULE_MESSAGES=OFF "${@:2}" >/dev/null
     local log=$root/$1/build.log
     cmake --build "$root/$1" --parallel "$jobs" &>"$log" || {
         cat "$log" >&2

@@ -6,21 +6,23 @@ set -euo pipefail
 source "$(dirname "$0")/setup.sh"
 cd "$root"
 
-install_libraries
-install_test_tools
-install_wasm_toolchain
-install_packages chromium
-
-# Downloads wait for the network, and many tests for a server, so other work runs beside them.
-{
+install_tools() {
+    install_test_tools
+    install_packages chromium
     install_llama_cpp
     install_ollama
-} &
-downloads=$!
-build build -DTOKCAL_WERROR=ON
-build build-asan -DTOKCAL_TESTS=ON -DTOKCAL_SANITIZE=ON -DCMAKE_BUILD_TYPE=Debug
-wait "$downloads"
-install_ollama # puts it on PATH
+}
+
+build_both() {
+    build build -DTOKCAL_WERROR=ON
+    build build-asan -DTOKCAL_TESTS=ON -DTOKCAL_SANITIZE=ON -DCMAKE_BUILD_TYPE=Debug
+}
+
+install_libraries
+install_wasm_toolchain
+# Both at once. Unlike a job in the background, the parts of a pipeline end with Ctrl-C.
+install_tools >&2 | build_both
+install_tools # now only puts them on PATH
 PATH=$deps/llama.cpp/bin:$PATH
 export TOKCAL=build-asan/tokcal
 
