@@ -12,6 +12,7 @@ from urllib.parse import urlencode
 import pytest
 from conftest import ROOT, Tokcal
 from sites import HOSTILE, one_machine
+from stores import REFIT
 from tables import PUBLISHED, as_csv
 
 QUANTS = {
@@ -192,15 +193,18 @@ def test_the_page_follows_the_constants_that_it_is_given(visit, plain, tmp_path)
 
 def test_it_knows_a_calibrated_machine_and_further_catalogues(visit, plain, tmp_path):
     (tmp_path / "rows.csv").write_text(as_csv(one_machine()))
-    plain("fit", tmp_path / "rows.csv")
+    plain("fit", tmp_path / "rows.csv", REFIT / "slow-4090.log")
     card = {"device": "my-card", "name": HOSTILE.replace("\x1b", ""), "kind": "discrete"}
     (tmp_path / "cards.csv").write_text(as_csv([card | {"memory_gb": 20, "bandwidth_gbs": 500}]))
     more = ["--devices", tmp_path / "cards.csv"]
     plain("publish", *more, "--out", tmp_path / "site")
     page = visit(tmp_path / "site")
     question = {"ask": "answer", "model": "qwen3-4b", "context": 4096}
-    lines = compare(page, plain, [question | {"device": d} for d in ["my-box", "my-card"]], *more)
+    devices = ["my-box", "rtx-4090", "my-card"]
+    lines = compare(page, plain, [question | {"device": device} for device in devices], *more)
     assert all(line["predicted_tps"] > 1 for line in lines)
+    assert [line["machine"] for line in lines] == ["rows.csv", None, None]
+    assert [machine["machine"] for machine in lines[1]["machines"]] == ["slow-4090.log"]
     assert card["name"] in page.locator(".status").text_content()
 
 

@@ -163,19 +163,19 @@ def test_one_calibrated_machine_comes_first(tokcal, publish, tmp_path, options):
     constants = calibrate(tokcal, tmp_path, one_machine(), *options)
     written = publish()
     page = Page(written["index.html"])
-    assert "calibrates my-box (cpu)" in page.within("p")[2]
-    assert page.within("dd")[0] == "6"
-    assert "Speed against context: my-box" in page.within("h3")
-    assert read_csv(written["predictions-speeds.csv"])[0]["device"] == "my-box"
-    assert sum(point["own_fit"] for point in constants["held_out"]) == 6
-    assert len(constants["held_out"]) + len(constants["plot"]) <= 500
-    assert "calibrated by itself" in written["measured-predicted.svg"]
+    assert "one machine with my-box (cpu)" in page.within("p")[2]
+    assert [h for h in page.within("h3") if h.startswith("Speed against context: my-box")]
+    first = read_csv(written["predictions-speeds.csv"])[0]
+    [listed] = read_csv(written["calibration-machines.csv"])
+    assert (first["device"], first["machine"]) == ("my-box", listed["machine"])
+    assert listed["points"] == "6"
+    assert len(constants.get("held_out", [])) + len(constants["plot"]) <= 500
 
 
 def test_the_plot_shows_the_points_that_were_scored(tokcal, tmp_path):
     constants = calibrate(tokcal, tmp_path, grid(noise=0.2), "--base", "none")
     score = constants["structural"]["groups"][0]["new_devices"]
-    points = constants["held_out"]
+    points = [point for point in constants["held_out"] if not point["own_fit"]]
     errors = [abs(p["predicted_tps"] / p["measured_tps"] - 1) for p in points]
     inside = [p["low_tps"] <= p["measured_tps"] <= p["high_tps"] for p in points]
     assert len(points) == score["points"] == 18
@@ -225,7 +225,7 @@ def test_users_text_stays_text(tokcal, publish, tmp_path, language):
     page = Page(written["index.html"])
     assert [tag for tag, _ in page.tags].count("script") == 1
     assert not [t for t, attrs in page.tags if t == "img" or "javascript" in attrs.get("href", "")]
-    assert SHOWN in page.within("td") and SHOWN in page.within("th")
+    assert SHOWN in page.within("td") and [th for th in page.within("th") if SHOWN in th]
     assert "<b>&" in page.within("text")
     plot = ElementTree.fromstring(written["measured-predicted.svg"])
     assert "<b>&" in plot.itertext()

@@ -6,7 +6,7 @@ import random
 import subprocess
 
 import pytest
-from stores import CALIBRATED, MODELS, REFIT, RELEASED, Store, question
+from stores import CALIBRATED, MODELS, REFIT, RELEASED, Store, on, question
 from tables import PUBLISHED, as_csv, grid
 
 CARDS = ["rtx-3060", "rtx-3090", "rtx-4090", "rtx-4070", "rtx-5090", "rtx-a6000"]
@@ -125,7 +125,8 @@ def test_a_typo_is_held_back_until_the_user_insists(store):
     assert store.ask(*asked) == before
     assert "typo.log:6" in store.report.split("Held back")[1] and "--insist" in store.report
     store.fit(REFIT / "typo.log", "--insist")
-    assert store.ask(*asked)["predicted_tps"] == pytest.approx(16.19, rel=0.15)
+    assert store.ask_machine("typo", *asked[1:])["predicted_tps"] == pytest.approx(16.19, rel=0.15)
+    assert store.ask(*asked)["predicted_tps"] == pytest.approx(before["predicted_tps"], rel=0.03)
 
 
 def test_a_typo_among_repeats_and_on_an_unknown_card(store):
@@ -145,20 +146,22 @@ def test_good_evidence_is_learnt(store, device, backend, build):
     asked = [question(device, m, backend=backend) for m in models]
     rows = store.measured(asked, 0.75)
     others = [r for r in USUAL if r["device"] != device]
-    before = store.rates(others)
+    before, typical = store.rates(others), store.rates(asked)
     store.fit_rows([r | {"build": build} for r in rows])
-    assert store.rates(asked) == pytest.approx([r["tps"] for r in rows], rel=0.08)
-    assert store.rates(others) == before
+    assert store.rates(on("rows", asked)) == pytest.approx([r["tps"] for r in rows], rel=0.08)
+    assert all(0.9 * old < new < old for old, new in zip(typical, store.rates(asked), strict=True))
+    assert store.rates(others) == pytest.approx(before, rel=0.02)
 
 
 def test_rows_that_agree_are_evidence_even_when_they_come_one_by_one(store):
     asked = [question(model=m) for m in SMALL]
-    rows = store.measured(asked, 0.3)
+    rows, typical = store.measured(asked, 0.3), store.rates(asked)
     store.fit_rows(rows[:2])
     assert {status for status, _ in statuses(store)} == {"held back"}
     store.fit_rows(rows[2:])
     assert {status for status, _ in statuses(store)} == {"fitted"}
-    assert store.rates(asked) == pytest.approx([r["tps"] for r in rows], rel=0.08)
+    assert store.rates(on("rows", asked)) == pytest.approx([r["tps"] for r in rows], rel=0.08)
+    assert store.rates(asked) == pytest.approx(typical, rel=0.05)
 
 
 def test_a_log_that_names_another_device_is_not_fitted(store):
@@ -185,7 +188,7 @@ def test_remote_devices_are_not_fitted(store):
 
 def test_a_sweep_of_threads_is_no_noise(store):
     store.fit(REFIT / "threads.log", "--device", "cpu-ryzen-9-7950x")
-    asked = question("cpu-ryzen-9-7950x", backend="cpu", test="pp", n_tokens=512)
+    asked = question("cpu-ryzen-9-7950x", backend="cpu", test="pp", n_tokens=512, machine="threads")
     rates = store.rates([asked | {"n_threads": n} for n in ["", 16, 1]])
     assert rates == pytest.approx([100, 100, 7.5], rel=0.1)
     assert store.rates([asked | {"test": "tg", "n_tokens": 128}]) == pytest.approx([13], rel=0.15)

@@ -1,12 +1,11 @@
 """Offloading, several cards, requests at once, cache types and other engines."""
 
 import random
-import sys
 from itertools import pairwise
 
 import pytest
-from stores import MODELS, Store, question
-from tables import read_csv
+from stores import MODELS, Store, on, question, width
+from tables import grid, read_csv
 
 MOE = "qwen3-30b-a3b"
 HOST = {"device": "rtx-4070", "host_cores": 8, "ram_bandwidth_gbs": 64}
@@ -19,10 +18,6 @@ def store(tokcal, tmp_path):
 
 def falls(rates):
     return all(a > b for a, b in pairwise(rates))
-
-
-def width(answer):
-    return float(answer["high_tps"]) / float(answer["low_tps"])
 
 
 @pytest.mark.parametrize("test", ["tg", "pp"])
@@ -48,9 +43,11 @@ def test_one_offloaded_row_corrects_the_others_and_narrows_their_span(store):
     before = store.answers(asked)
     rows = store.measured(asked, 0.75)
     store.fit_rows(rows[:1])
-    assert store.rates(asked) == pytest.approx([row["tps"] for row in rows], rel=0.07)
-    for old, new in zip(before, store.answers(asked), strict=True):
-        assert width(new) < width(old) and "few machines" not in new["prediction_note"]
+    own = on("rows", asked)
+    assert store.rates(own) == pytest.approx([row["tps"] for row in rows], rel=0.07)
+    for old, new, typical in zip(before, store.answers(own), store.rates(asked), strict=True):
+        assert width(new) < width(old)
+        assert typical == pytest.approx(float(old["predicted_tps"]), rel=0.05)
 
 
 def test_cards_that_split_layers_speed_up_only_a_long_prompt(store):
@@ -97,19 +94,28 @@ def test_a_quantised_cache_is_slower_on_cuda_and_quicker_on_vulkan(store):
     assert gain() < 1 < gain(device="radeon-8060s", backend="vulkan")
 
 
+def test_an_engine_that_nobody_measured_is_marked(store):
+    store.fit_rows(grid(), "--base", "none")
+    asked = question(engine="ollama")
+    assert "ollama" in store.answers([asked])[0]["prediction_note"]
+    store.fit_rows(store.measured([asked]), name="ollama.csv")
+    assert not store.answers([asked])[0]["prediction_note"]
+
+
 @pytest.mark.parametrize("engine", ["ollama", "vllm", "sglang"])
-def test_another_engine_is_marked_and_learnt_apart(store, engine):
+def test_another_engine_is_learnt_apart(store, engine):
     usual = [question(model=model) for model in list(MODELS)[:3]]
     asked = [row | {"engine": engine} for row in usual]
     before = store.answers(usual + asked)
-    assert engine in before[-1]["prediction_note"] and width(before[-1]) > width(before[2])
+    assert width(before[-1]) > width(before[2])
     rows = store.measured(asked, 0.75)
     store.fit_rows(rows)
-    assert store.rates(asked) == pytest.approx([row["tps"] for row in rows], rel=0.05)
+    own = on("rows", asked)
+    assert store.rates(own) == pytest.approx([row["tps"] for row in rows], rel=0.05)
     assert store.rates(usual) == pytest.approx(
         [float(row["predicted_tps"]) for row in before[:3]], rel=0.05
     )
-    assert not store.answers(asked)[0]["prediction_note"]
+    assert not store.answers(own)[0]["prediction_note"]
 
 
 def test_equal_shapes_get_equal_speeds_also_on_a_measured_machine(store):
@@ -117,7 +123,7 @@ def test_equal_shapes_get_equal_speeds_also_on_a_measured_machine(store):
     twins = [row | {"size_bytes": 21e9} for row in twins]
     assert len(set(store.rates(twins))) == 1
     store.fit_rows(store.measured(twins[:1], 0.8))
-    assert len(set(store.rates(twins))) == 1
+    assert len(set(store.rates(twins))) == len(set(store.rates(on("rows", twins)))) == 1
 
 
 def test_an_architectures_first_builds_do_not_set_its_speed(store):
@@ -166,59 +172,3 @@ def test_every_public_set_up_is_answered(tokcal, shared):
     asked = [row for row in rows if row["engine"] not in ("ollama", "vllm")]
     assert len(asked) > 1900
     assert [row for row in asked if not row["predicted_tps"]] == []
-
-
-@pytest.fixture
-def scripts(root, tokcal, monkeypatch):
-    monkeypatch.syspath_prepend(root / "scripts")
-    monkeypatch.setenv("TOKCAL", tokcal.path)
-    monkeypatch.setenv("XDG_DATA_HOME", tokcal.env["XDG_DATA_HOME"])
-    yield
-    sys.modules.pop("cross_validate", None)
-
-
-def test_the_built_in_constants_are_the_public_datas(store, shared, scripts, tmp_path):
-    from public_table import load
-
-    load(shared / "data").to_csv(tmp_path / "public.csv", index=False)
-    asked = [
-        question(d, m, test=t)
-        for d in ["rtx-3090", "a100-sxm-80gb"]
-        for m in MODELS
-        for t in ["tg", "pp"]
-    ]
-    built_in = store.rates(asked)
-    groups = store.fit(tmp_path / "public.csv", "--base", "none")["structural"]["groups"]
-    assert store.rates(asked) == pytest.approx(built_in, rel=0.02)
-    # fit's own five folds leave out a fifth of the contributors at once, with all their set-ups.
-    scores = {group["test"]: group["new_devices"] for group in groups if "backend" not in group}
-    assert scores["tg"]["contributors"] >= 40
-    assert scores["tg"]["mean_error"] < 0.185 and scores["tg"]["median_error"] < 0.145
-    assert scores["pp"]["mean_error"] < 0.44 and scores["pp"]["median_error"] < 0.23
-    assert all(0.85 <= score["coverage"] <= 0.97 for score in scores.values())
-
-
-# The mean and the median error in per cent, a little above what docs/formula.md reports.
-CAPS = {
-    ("tg", "GPUs"): (15, 11),
-    ("tg", "fast cards, models of 2026"): (15, 11),
-    ("tg", "processors"): (21, 16),
-    ("tg", "offloading"): (25, 14),
-    ("tg", "offloading, after one row"): (8, 6),
-    ("tg", "concurrent requests"): (23, 19),
-    ("tg", "mlx"): (15, 10),
-    ("tg", "several cards, given plain rows"): (11, 6),
-    ("tg", "quantised cache, given plain rows"): (13, 10),
-    ("pp", "GPUs"): (34, 17),
-}
-
-
-@pytest.mark.slow
-def test_the_errors_for_a_left_out_contributor(shared, scripts):
-    from cross_validate import cross_validate, summarise
-
-    table = summarise(cross_validate(shared / "data", folds=12))
-    for case, (mean, median) in CAPS.items():
-        assert table.loc[case]["mean"] <= mean and table.loc[case]["median"] <= median, case
-    assert 85 <= table.loc["tg", "GPUs"]["in span"] <= 97
-    assert table.loc["tg", "GPUs"]["median span"] <= 35

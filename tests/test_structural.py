@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 
 import pytest
 from tables import CARDS, as_csv, grid, read_csv, row
@@ -42,11 +43,14 @@ def widths(answer):
 def test_a_replaced_backend_owes_nothing_to_the_base(fit, batch):
     rows = grid(noise=0.03)
     first = fit(rows, "--replace", "cuda")
-    assert "Classic: mean" in fit.report
+    assert "errors on what was left out" in fit.report
     fit(rows, "--base", "none", out="bare")
     assert batch(QUESTIONS, "store") == batch(QUESTIONS, "bare")
     fitting = [r for r in rows if r["size_bytes"] < 10e9]
-    assert rates(batch(fitting, "store")) == pytest.approx([r["tps"] for r in fitting], rel=0.08)
+    own = [r | {"machine": "standard input"} for r in fitting]
+    assert rates(batch(own, "store")) == pytest.approx([r["tps"] for r in fitting], rel=0.08)
+    for typical in batch(fitting, "store"):
+        assert float(typical["low_tps"]) < float(typical["tps"]) < float(typical["high_tps"])
     others = [r | {"backend": "vulkan"} for r in QUESTIONS] + [row("new", 700, test="pp")]
     assert batch(others, "store") == batch(others)
 
@@ -55,11 +59,12 @@ def test_a_replaced_backend_owes_nothing_to_the_base(fit, batch):
     assert "No constant changed" in fit.report
 
 
-def test_one_device_changes_only_itself_and_stays_as_others_join(fit, batch):
+def test_one_device_changes_little_else_and_stays_as_others_join(fit, batch):
     rows = grid({"mine": 500})
     rows = [r | {"tps": tps / 2} for r, tps in zip(rows, rates(batch(rows)), strict=True)]
     first = fit(rows)
-    assert batch(QUESTIONS, "store") == batch(QUESTIONS)
+    listed = QUESTIONS[:6]
+    assert rates(batch(listed, "store")) == pytest.approx(rates(batch(listed)), rel=0.05)
     own = batch(rows, "store")
     assert rates(own) == pytest.approx([r["tps"] for r in rows], rel=0.03)
     assert fit(rows) == first
@@ -67,14 +72,21 @@ def test_one_device_changes_only_itself_and_stays_as_others_join(fit, batch):
     assert rates(batch(rows, "store")) == pytest.approx(rates(own), rel=0.02)
 
 
+def test_one_unlisted_device_does_not_speak_for_all_others(fit, batch):
+    rows = grid({"mine": 500})
+    fit([r | {"tps": tps / 2} for r, tps in zip(rows, rates(batch(rows)), strict=True)])
+    unlisted = QUESTIONS[6:]
+    assert rates(batch(unlisted, "store")) == pytest.approx(rates(batch(unlisted)), rel=0.1)
+
+
 def test_one_more_row_refines_a_device(fit, batch):
     rows = grid({"mine": 500})
     rows = [r | {"tps": tps / 2} for r, tps in zip(rows, rates(batch(rows)), strict=True)]
-    fit(rows)
+    fit(rows, "--machine", "desk")
     more = [rows[0] | {"run": 2}]
-    second = fit(more)
+    second = fit(more, "--machine", "desk")
     assert rates(batch(rows, "store")) == pytest.approx([r["tps"] for r in rows], rel=0.03)
-    assert fit(more) == second
+    assert fit(more, "--machine", "desk") == second
 
 
 def test_the_classic_fit_keeps_the_structural_constants(fit, batch):
@@ -131,7 +143,7 @@ def test_hobbled_probes_predict_full_models_and_no_other_device(tokcal, batch, t
     assert all("vector instructions unused" in str(r) for r in answer)
     assert min(widths(answer)) > 1.1**2  # exact probes do not make real models that sure
     others = [r | {"device": "other"} for r in table] + [r | {"hobbled": False} for r in table]
-    assert batch(others, "store") == batch(others)
+    assert rates(batch(others, "store")) == rates(batch(others))
 
 
 def test_a_processor_pads_no_tiles_for_its_experts(batch):
@@ -162,7 +174,7 @@ def test_explain_adds_up(tokcal):
     assert sum(float(line.split()[2]) for line in generation[1:-1]) == pytest.approx(
         1e3 / tps, 0.02
     )
-    assert "on rtx-3090, in other people's machines" in text and "First token" in text
+    assert re.search(r"on rtx-3090, in \d+ machines", text) and "First token" in text
 
 
 def test_offloaded_prefill_stays_on_the_card(tokcal):

@@ -177,6 +177,8 @@ static bool read_group(GArray *groups, const cJSON *json, GStringChunk *strings,
         return fail(error, ERROR_INPUT, "needs a test, and a device's backend or a pool");
     const char *name = group.device.id ? group.device.id : group.backend;
     const char *packed = json_text(json, "settled");
+    if (!packed && json_get(json, "settled"))
+        return fail(error, ERROR_INPUT, "\"settled\" must be a text");
     bool is_read = read_effects(&group, json_get(json, "effects"), error);
     g_autoptr(GArray) settled =
         packed ? packing_values(packed, SETTLED_STEP, group.n_effects * SETTLED_MAX) : NULL;

@@ -31,8 +31,10 @@ static void take_repeats(PointRun points, const Scales *scales)
     for (size_t i = 0; i < points.count; i++) {
         for (guint j = 0; j < points.items[i]->n_rows; j++) {
             const Row *row = points.items[i]->rows[j];
-            Replicate replicate = {(unsigned)i, g_str_hash(row->input), seconds_of(row),
-                                   log(row->observation.tps), NAN};
+            double seconds = seconds_of(row);
+            /* How rows with no time were dealt into files must not show. */
+            Replicate replicate = {(unsigned)i, known(seconds) ? g_str_hash(row->input) : 0,
+                                   seconds, log(row->observation.tps), NAN};
             g_array_append_val(replicates, replicate);
         }
     }

@@ -1,5 +1,6 @@
 /* The structural formula's numbers. A form holds their values, and a file that lacks one has 0:
- * a new term must then have no weight, so that older files keep their figures. */
+ * a new term must then have no weight, so that older files keep their figures. Their order goes
+ * into the digests of released files. Only retired.c reads those that are marked retired. */
 #pragma once
 
 /* X(name, meaning) */
@@ -10,9 +11,11 @@
     X(cpu_flop_share, "a processor's time for one of them in 8-bit integers, against floats")      \
     X(row_flops, "operations to start and end a matrix row on a processor")                        \
     X(layer_us, "starting a layer")                                                                \
+    X(layer_idle_mb, "retired: as ramp_mb, within the term for starting a layer")                  \
     X(routing_us, "routing in a MoE layer")                                                        \
     X(expert_idle_mb, "what a GPU could have read while an expert's kernels fill and drain")       \
     X(recurrent_us, "a recurrent layer")                                                           \
+    X(recurrent_bytes, "retired: what a recurrent layer reads for each unit of width")             \
     X(step_us, "ending a step")                                                                    \
     X(logit_us, "handing one logit to the host")                                                   \
     X(attention_cost, "attention's time, against its arithmetic at the peak rate")                 \
@@ -45,6 +48,8 @@
     X(score_bytes, "further traffic for a head and a pair without flash attention")                \
     X(copied_from_batch, "the least prompt for which weights in RAM are copied to the card")       \
     X(bus_gbs, "that copy's rate: PCIe 4.0 x16 in practice")                                       \
+    X(slow_bus_gbs, "retired: bus_gbs at the span's bottom")                                       \
+    X(fast_bus_gbs, "retired: the same at its top")                                                \
     X(prefill_barrier_us, "a layer's waiting in a micro-batch, for each of a processor's threads") \
     X(prompt_us, "starting and ending a prompt")                                                   \
     X(input_us, "handing a token to the device")                                                   \
@@ -123,9 +128,11 @@
     X(usual_year, "of a device that states none")                                                  \
     X(middle_year, "where the slope of the year is 0")                                             \
     X(middle_width, "where the slope of the width is 0")                                           \
+    X(middle_flops_per_byte, "retired: where that slope is 0")                                     \
     X(reach_tokens, "past this many, the context outgrows a device's caches")                      \
     X(repeat_sd, "how far a machine's fresh starts scatter, until its own repeats tell")           \
     X(assumed_span, "in standard deviations, where none was validated")                            \
+    X(small_sd, "retired: the most that a device's own scatter multiplies")                        \
     X(first_builds, "builds after which a new architecture's delay has fallen to 1/e")             \
     X(cached_mb, "the size at which a processor's caches help 1/e as much as they can")
 
@@ -195,24 +202,13 @@
     X(span_freedom, "how many left-out contributors the usual span counts as")                     \
     X(resamples, "of the contributors, for an error's interval")
 
-/* Only retired.c reads these. */
-#define RETIRED_SCALES(X)                                                                          \
-    X(layer_idle_mb, "as ramp_mb, within the term for starting a layer")                           \
-    X(recurrent_bytes, "what a recurrent layer reads for each unit of width")                      \
-    X(slow_bus_gbs, "bus_gbs at the span's bottom")                                                \
-    X(fast_bus_gbs, "the same at its top")                                                         \
-    X(middle_flops_per_byte, "where that slope is 0")                                              \
-    X(small_sd, "the most that a device's own scatter multiplies")
-
 #define LATER_SCALES(X) RANGE_SCALES(X) GUESS_SCALES(X) SCREENING_SCALES(X) FIT_SCALES(X)
 
 #define SCALES(X)                                                                                  \
     GENERATION_SCALES(X)                                                                           \
     PREFILL_SCALES(X)                                                                              \
     REQUEST_SCALES(X)                                                                              \
-    HOST_SCALES(X)                                                                                 \
-    CARD_SCALES(X) DEVICE_SCALES(X) MODEL_SCALES(X) SLOPE_SCALES(X) LATER_SCALES(X)                \
-        RETIRED_SCALES(X)
+    HOST_SCALES(X) CARD_SCALES(X) DEVICE_SCALES(X) MODEL_SCALES(X) SLOPE_SCALES(X) LATER_SCALES(X)
 
 #define SCALE_MEMBER(name, meaning) double name;
 

@@ -235,7 +235,8 @@ bool structural_rate(const Coefficients *coefficients, const Scenario *scenario,
         return estimate_fail(estimate, BARE_REASON("absurd"));
     double most = most_tps(&work, groups.device);
     double seconds = breakdown.seconds = fmax(breakdown.seconds, 1 / most);
-    *rate = (Rate){1 / seconds, 1 / seconds / span.below, fmin(span.above / seconds, most)};
+    *rate =
+        (Rate){fmin(1 / seconds, most), 1 / seconds / span.below, fmin(span.above / seconds, most)};
     estimate->devices[estimate->n_devices++] = breakdown;
     mark_guesses(&work, &groups, &estimate->asterisks);
     mark_unmeasured(&work, &groups, &estimate->asterisks);

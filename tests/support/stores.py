@@ -24,6 +24,15 @@ def question(device="rtx-3090", model="llama-3.1-8b", **changes):
     return where | {"size_bytes": int(size), "params": int(params)} | test | changes
 
 
+def on(machine, rows):
+    """The rows as measured on this machine, or as questions about it."""
+    return [row | {"machine": machine} for row in rows]
+
+
+def width(answer):
+    return float(answer["high_tps"]) / float(answer["low_tps"])
+
+
 def copy(name, to, old="", new=""):
     """Writes one of the logs there, with a text in it replaced."""
     to.parent.mkdir(parents=True, exist_ok=True)
@@ -61,6 +70,10 @@ class Store:
 
     def ask(self, device, model, *args):
         options = ["--device", device, "--model", model, "--json"]
+        return json.loads(self.tokcal("predict", *options, *args).stdout)
+
+    def ask_machine(self, machine, model, *args):
+        options = ["--machine", machine, "--model", model, "--json"]
         return json.loads(self.tokcal("predict", *options, *args).stdout)
 
     def answers(self, rows, *args):

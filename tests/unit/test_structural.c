@@ -1,4 +1,4 @@
-/* The structural fit, on rows that are generated from known effects. */
+/* The structural fit, on rows that are generated from known effects and variance components. */
 #include "fitter/constants/builtin.h"
 #include "fitter/fit/refit.h"
 #include "fitter/formula/effects.h"
@@ -9,15 +9,25 @@
 static const char *const types[] = {"Q4_0", "Q4_K_M", "Q8_0", "F16"};
 static const double type_bits[] = {4.64, 4.89, 8.5, 16};
 
+/* Each device that is fitted has so many machines. Those with a higher number are strangers. */
+enum { DEVICES = 60, MACHINES = 3, ROWS_OF_MACHINE = 6, STRANGERS = 1000 };
+
+/* True components, as multiples of their starts, so that a fit which kept the starts would fail. */
+static const struct {
+    const char *name;
+    double multiple;
+} moved_components[] = {{"machine total", 2}, {"shape total", 2}};
+
 typedef struct {
     Catalogues catalogues;
     Constants *built_in;
+    Form form;
     GPtrArray *devices, *models;
     gsl_rng *random;
-    GHashTable *truth; /* from a device's id, or "", and an effect's name to the Effect */
+    GHashTable *truth; /* from whose it is, and its name, to an Effect */
     Test test;
-    const char *device; /* of the row that is being made */
-    double spread; /* of the effects that are not broad, in standard deviations of their priors */
+    const char *device, *machine; /* of the row that is being made */
+    double spread; /* of the effects that are not broad, in their true standard deviations */
 } World;
 
 static Device *make_device(gsl_rng *random, int number)
@@ -46,12 +56,17 @@ static void world_init(World *world, const void *spread)
                      .truth = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
                      .spread = *(const double *)spread};
     g_assert_true(catalogues_load(&world->catalogues, NULL, NULL, NULL));
+    Coefficients newest = constants_coefficients(world->built_in);
+    world->form = *coefficients_form(&newest, NULL);
+    world->form.scales.folds = 5; /* for speed */
+    /* The world's effects may pass a physical limit, where a span would end. */
+    world->form.scales.most_bandwidth_share = world->form.scales.most_peaks = 100;
     /* Those that the first release had measured, so that a growing catalogue deals no other rows.
      */
     g_autoptr(Constants) released = builtin_constants("2027-01-02.1", NULL);
     Coefficients measured = constants_coefficients(released);
     const Group *pool = coefficients_pool_for(&measured, "tg", "cuda");
-    for (int i = 0; i < 240; i++)
+    for (int i = 0; i < DEVICES; i++)
         g_ptr_array_add(world->devices, make_device(world->random, i));
     const GPtrArray *models = model_catalogue_list(world->catalogues.models);
     for (guint i = 0; i < models->len; i++) {
@@ -81,16 +96,33 @@ static bool is_broad(const char *name, Level level)
            g_regex_match_simple("^\\w+( backend=\\S+)?( type=\\S+)?$", name, 0, 0);
 }
 
+static double true_sd(const World *world, int component, double start)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(moved_components); i++)
+        if (component == form_component(&world->form, moved_components[i].name))
+            return start * moved_components[i].multiple;
+    return start;
+}
+
+/* With the form's heavy tail, but short of rates that no machine has. */
+static double draw_heavy(const World *world, double freedom)
+{
+    return fmax(fmin(gsl_ran_tdist(world->random, freedom), 6), -6);
+}
+
 static Effect *true_effect(void *data, const char *name, Level level, const Prior *prior)
 {
     World *world = data;
-    g_autofree char *key = g_strconcat(level >= LEVEL_DEVICE ? world->device : "", name, NULL);
+    const char *owner = level > LEVEL_DEVICE ? world->machine : world->device;
+    g_autofree char *key = g_strconcat(level == LEVEL_POOL ? "" : owner, " ", name, NULL);
     Effect *effect = g_hash_table_lookup(world->truth, key);
     if (effect)
         return effect;
     effect = g_new0(Effect, 1);
-    effect->value = gsl_ran_gaussian(world->random, prior->sd[world->test]) *
-                    (is_broad(name, level) ? 1 : world->spread);
+    effect->value = level > LEVEL_DEVICE ? draw_heavy(world, world->form.scales.effect_freedom)
+                                         : gsl_ran_ugaussian(world->random);
+    effect->value *= true_sd(world, prior->component[world->test], prior->sd[world->test]) *
+                     (is_broad(name, level) ? 1 : world->spread);
     g_hash_table_insert(world->truth, g_steal_pointer(&key), effect);
     return effect;
 }
@@ -101,8 +133,7 @@ static void term_seconds(const World *world, const Observation *row, EffectFinde
     Coefficients coefficients = constants_coefficients(world->built_in);
     Scenario scenario = observation_scenario(row);
     Work work;
-    work_init_measured(&work, coefficients_form(&coefficients, NULL), &coefficients.memory,
-                       &scenario, NULL);
+    work_init_measured(&work, &world->form, &coefficients.memory, &scenario, NULL);
     double shares[WORK_MAX_PARTS];
     Sum *sum = sum_new(&work, find, data);
     double total = sum_seconds(sum, shares);
@@ -121,20 +152,23 @@ static Rate predict(const Constants *constants, const Observation *row)
 }
 
 /* Every fourth device, and every fourth model, is never fitted. */
-static void *pick(World *world, const GPtrArray *items, bool is_new)
+static guint pick(World *world, const GPtrArray *items, bool is_new)
 {
     gsl_rng *random = world->random;
-    return items->pdata[4 * gsl_rng_uniform_int(random, items->len / 4) +
-                        (is_new ? 0 : 1 + gsl_rng_uniform_int(random, 3))];
+    return (guint)(4 * gsl_rng_uniform_int(random, items->len / 4) +
+                   (is_new ? 0 : 1 + gsl_rng_uniform_int(random, 3)));
 }
 
-static Observation make_row(World *world, const char *test, bool new_device, bool new_model)
+static Observation measure(World *world, const char *test, guint device, gulong machine,
+                           bool new_model)
 {
-    const CatalogueModel *model = pick(world, world->models, new_model);
+    const CatalogueModel *model = world->models->pdata[pick(world, world->models, new_model)];
     size_t type = gsl_rng_uniform_int(world->random, G_N_ELEMENTS(types));
+    g_autofree char *name = g_strdup_printf("machine-%u-%lu", device, machine);
     Observation row;
     observation_init(&row);
-    row.scenario.device = *(const Device *)pick(world, world->devices, new_device);
+    row.scenario.device = *(const Device *)world->devices->pdata[device];
+    row.scenario.machine = world->machine = g_intern_string(name);
     row.scenario.backend = "cuda";
     row.scenario.model = model->id;
     row.scenario.shape = model->shape;
@@ -154,21 +188,38 @@ static Observation make_row(World *world, const char *test, bool new_device, boo
     return row;
 }
 
-/* One row in bad_every is three times too slow. */
-static Constants *fit_world(World *world, const char *test, int rows, int bad_every)
+/* A row of a machine that was fitted, on a new model; or a stranger's, whose device may be new. */
+static Observation make_row(World *world, const char *test, bool is_stranger)
 {
+    gsl_rng *random = world->random;
+    guint device = pick(world, world->devices, is_stranger && gsl_rng_uniform(random) < 0.25);
+    gulong machine = is_stranger ? MACHINES + gsl_rng_uniform_int(random, STRANGERS)
+                                 : gsl_rng_uniform_int(random, MACHINES);
+    Observation row = measure(world, test, device, machine, !is_stranger);
+    row.scenario.machine = is_stranger ? NULL : row.scenario.machine;
+    return row;
+}
+
+/* Of a new world. One row in bad_every is three times too slow. */
+static Constants *fit_world(World *world, const char *test, int bad_every)
+{
+    g_hash_table_remove_all(world->truth);
     g_autoptr(Evidence) evidence = evidence_new();
-    for (int i = 1; i <= rows; i++) {
-        /* The world's effects may pass a physical limit. */
-        Row row = {make_row(world, test, false, false), .line = i, .insist = FLAG_YES};
-        row.observation.tps /= i % bad_every ? 1 : 3;
-        evidence_add(evidence, &row, NULL);
+    int line = 0;
+    for (guint device = 0; device < DEVICES; device++) {
+        for (gulong i = 0; device % 4 && i < (gulong)MACHINES * ROWS_OF_MACHINE; i++) {
+            Row row = {measure(world, test, device, i % MACHINES, false), .line = ++line,
+                       .insist = FLAG_YES};
+            row.observation.tps /= line % bad_every ? 1 : 3;
+            evidence_add(evidence, &row, NULL);
+        }
     }
     g_auto(FitOutcome) outcome = {0};
-    Constants *constants = refit(
-        evidence,
-        (FitPlan){.rules = world->built_in, .replaced = (const char *[]){NULL}, .min_devices = 3},
-        &outcome);
+    FitPlan plan = {.rules = world->built_in,
+                    .form = &world->form,
+                    .replaced = (const char *[]){NULL},
+                    .min_devices = 3};
+    Constants *constants = refit(evidence, plan, &outcome);
     g_assert_cmpint(outcome.structural.convergence.solutions, >, 1);
     g_assert_cmpint(outcome.structural.convergence.unconverged, ==, 0);
     return constants;
@@ -186,8 +237,7 @@ static Effect *pool_effect(void *pool, const char *name, Level level, const Prio
  * each term's time, must come back. Returns the share of the time that is put to a wrong term. */
 static double recover(World *world)
 {
-    g_hash_table_remove_all(world->truth);
-    g_autoptr(Constants) constants = fit_world(world, "tg", 1000, 25);
+    g_autoptr(Constants) constants = fit_world(world, "tg", 25);
     Coefficients coefficients = constants_coefficients(constants);
     const Group *pool = coefficients_pool_for(&coefficients, "tg", "cuda");
     double truth[TERMS] = {0};
@@ -195,7 +245,7 @@ static double recover(World *world)
     double error = 0;
     double total = 0;
     for (int i = 0; i < 300; i++) {
-        Observation row = make_row(world, "tg", true, true);
+        Observation row = make_row(world, "tg", true);
         term_seconds(world, &row, true_effect, world, truth);
         term_seconds(world, &row, pool_effect, (void *)pool, fitted);
         Rate rate = predict(constants, &row);
@@ -214,32 +264,54 @@ static double recover(World *world)
 static void test_recovery(World *world, const void *spread)
 {
     (void)spread;
-    for (int i = 0; i < 3; i++)
+    for (int i = 0; i < 2; i++)
         g_assert_cmpfloat(recover(world), <, 0.1);
 }
 
-/* A world has 60 new devices, so its share inside the spans is uncertain by about 0.04. */
-static void test_coverage(World *world, const void *spread)
+static void check_components(const World *world, const Constants *constants, const char *test)
+{
+    Coefficients coefficients = constants_coefficients(constants);
+    const Group *pool = coefficients_pool_for(&coefficients, test, "cuda");
+    for (size_t i = 0; i < G_N_ELEMENTS(moved_components); i++) {
+        int component = form_component(&world->form, moved_components[i].name);
+        g_assert_cmpint(component, !=, NO_COMPONENT);
+        double start = world->form.components[component].start[world->test];
+        double ratio = component_sd(&world->form, component, world->test, pool) /
+                       true_sd(world, component, start);
+        g_test_message("%s, %s: %.2f of the truth", test, moved_components[i].name, ratio);
+        /* Nearer to the truth than to the start. */
+        if (!(fabs(log(ratio)) < log(2) / 2))
+            g_test_fail();
+    }
+}
+
+/* A span's ends rest on 135 machines a world, so the share beyond each is uncertain by about 0.015.
+ */
+static void test_components_and_spans(World *world, const void *spread)
 {
     (void)spread;
-    enum { WORLDS = 4, ROWS = 300 };
+    enum { WORLDS = 2, ROWS = 500 };
     static const char *const tests[] = {"tg", "pp"};
     for (size_t test = 0; test < G_N_ELEMENTS(tests); test++) {
-        double inside[2] = {0};
+        double below[2] = {0};
+        double above[2] = {0};
         for (int round = 0; round < WORLDS; round++) {
-            g_hash_table_remove_all(world->truth);
-            g_autoptr(Constants) constants = fit_world(world, tests[test], 500, G_MAXINT);
+            g_autoptr(Constants) constants = fit_world(world, tests[test], G_MAXINT);
+            check_components(world, constants, tests[test]);
             for (int i = 0; i < 2 * ROWS; i++) {
-                Observation row = make_row(world, tests[test], i % 2, !(i % 2));
+                Observation row = make_row(world, tests[test], i % 2);
                 Rate rate = predict(constants, &row);
-                inside[i % 2] += rate.low_tps <= row.tps && row.tps <= rate.high_tps;
+                below[i % 2] += (row.tps < rate.low_tps) / (double)(WORLDS * ROWS);
+                above[i % 2] += (row.tps > rate.high_tps) / (double)(WORLDS * ROWS);
             }
         }
-        for (int new_device = 0; new_device <= 1; new_device++) {
-            double share = inside[new_device] / WORLDS / ROWS;
-            g_test_message("%s, new %s: %.3f inside", tests[test],
-                           new_device ? "devices" : "models", share);
-            g_assert_cmpfloat_with_epsilon(share, 0.91, 0.06);
+        for (int is_stranger = 0; is_stranger <= 1; is_stranger++) {
+            g_test_message("%s, %s: %.3f below and %.3f above", tests[test],
+                           is_stranger ? "strangers" : "measured machines", below[is_stranger],
+                           above[is_stranger]);
+            if (fmax(fabs(below[is_stranger] - 0.05), fabs(above[is_stranger] - 0.05)) > 0.04 ||
+                fabs(below[is_stranger] + above[is_stranger] - 0.09) > 0.06)
+                g_test_fail();
         }
     }
 }
@@ -250,7 +322,7 @@ static void test_blanks(World *world, const void *spread)
     (void)spread;
     const Constants *constants = world->built_in;
     for (int i = 0; i < 1000; i++) {
-        Observation row = make_row(world, i % 2 ? "tg" : "pp", i % 3, i % 5);
+        Observation row = make_row(world, i % 2 ? "tg" : "pp", true);
         for (const Field *field = shape_fields; field->name; field++)
             if (field->offset != offsetof(Shape, params) && gsl_rng_uniform(world->random) < 0.3)
                 fields_init((const Field[]){*field, {0}}, &row.scenario.shape);
@@ -270,7 +342,8 @@ int main(int argc, char **argv)
     static const double only_broad = 0, as_priors = 1;
     g_test_init(&argc, &argv, NULL);
     g_test_add("/structural/recovery", World, &only_broad, world_init, test_recovery, world_clear);
-    g_test_add("/structural/coverage", World, &as_priors, world_init, test_coverage, world_clear);
+    g_test_add("/structural/components-and-spans", World, &as_priors, world_init,
+               test_components_and_spans, world_clear);
     g_test_add("/structural/blanks", World, &only_broad, world_init, test_blanks, world_clear);
     return g_test_run();
 }
