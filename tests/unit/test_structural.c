@@ -168,7 +168,8 @@ static Observation measure(World *world, const char *test, guint device, gulong 
     Observation row;
     observation_init(&row);
     row.scenario.device = *(const Device *)world->devices->pdata[device];
-    row.scenario.machine = world->machine = g_intern_string(name);
+    row.scenario.machine = world->machine =
+        g_string_chunk_insert_const(world->built_in->strings, name);
     row.scenario.backend = "cuda";
     row.scenario.model = model->id;
     row.scenario.shape = model->shape;
