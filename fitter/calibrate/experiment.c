@@ -111,24 +111,25 @@ static bool take_turn_in_time(const Experiment *experiment, Schedule *schedule, 
 
 bool experiment_run(const Experiment *experiment, Findings *findings, GError **error)
 {
-    g_autofree Rank *ranks = g_new(Rank, experiment->count);
-    for (guint i = 0; i < experiment->count; i++)
+    guint count = experiment->count;
+    g_autofree Rank *ranks = g_new(Rank, count);
+    for (guint i = 0; i < count; i++)
         ranks[i] =
             probe_rank(&g_array_index(experiment->probing->probes, Probe, experiment->first + i));
     g_autoptr(Schedule) schedule =
-        schedule_new(ranks, experiment->count, experiment->limits, clock_now(),
+        schedule_new(ranks, count, experiment->limits, clock_now(),
                      g_str_hash(experiment->probing->campaign->settings.seed));
     *findings = (Findings){0};
     Turn turn;
     while ((findings->ending = schedule_next(schedule, clock_now(), &turn)) == ENDING_NONE) {
-        if (turn.round > MAX(findings->rounds, 1) && experiment->count > 1)
+        if (turn.round > MAX(findings->rounds, 1) && count > 1)
             experiment->tell("Round %u, with at most %.0f s left", turn.round,
                              experiment->limits.end_s - clock_now());
         findings->rounds = turn.round;
         if (!take_turn_in_time(experiment, schedule, turn, findings, error))
             return false;
     }
-    for (guint i = 0; i < experiment->count; i++) {
+    for (guint i = 0; i < count; i++) {
         findings->probes += schedule_has_measured(schedule, i);
         findings->skipped += !schedule_has_measured(schedule, i) && ranks[i] != RANK_EXTRA;
     }
