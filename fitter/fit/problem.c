@@ -333,8 +333,9 @@ static void weigh_tails(Problem *problem)
     }
 }
 
-/* A component's variance is its effects' squares over how many of them the points determine. */
-static void estimate_components(const Descent *descent)
+/* A component's variance is its effects' squares over how many of them the points determine.
+ * Returns whether all have come to rest. */
+static bool estimate_components(const Descent *descent)
 {
     Problem *problem = descent->problem;
     size_t count = problem->form->n_components;
@@ -365,12 +366,16 @@ static void estimate_components(const Descent *descent)
         freedoms[descent->noise] += fmax(points - determined, 0);
         squares[descent->noise] += misfit * pow(problem->components[descent->noise].sd, 2);
     }
+    bool are_settled = true;
     for (size_t i = 0; i < count; i++) {
         const FittedComponent *prior = &problem->priors[i];
-        double freedom = problem->components[i].freedom = prior->freedom + fmax(freedoms[i], 0);
-        problem->components[i].sd =
-            sqrt((prior->freedom * prior->sd * prior->sd + squares[i]) / freedom);
+        FittedComponent *fitted = &problem->components[i];
+        fitted->freedom = prior->freedom + fmax(freedoms[i], 0);
+        double sd = sqrt((prior->freedom * prior->sd * prior->sd + squares[i]) / fitted->freedom);
+        are_settled &= fabs(sd / fitted->sd - 1) <= problem->form->scales.component_tolerance;
+        fitted->sd = sd;
     }
+    return are_settled;
 }
 
 /* Steps until the fitted times move by less than the tolerance. Returns the steps, or the most
@@ -380,15 +385,16 @@ static int descend(Descent *descent, bool estimates, double tolerance)
     Problem *problem = descent->problem;
     int most = (int)problem->form->scales.most_steps;
     int steps = 0;
-    for (linearise(descent); steps < most && (!steps || descent->change > tolerance); steps++) {
+    bool is_settled = false;
+    for (linearise(descent); steps < most && (!is_settled || descent->change > tolerance);
+         steps++) {
         if (!solver_solve(problem->solver)) {
             descent->change = INFINITY;
             return most;
         }
-        if (estimates) {
+        if (estimates)
             solver_find_variances(problem->solver);
-            estimate_components(descent);
-        }
+        is_settled = !estimates || estimate_components(descent);
         advance(descent);
         if (descent->is_robust || !descent->is_marginal)
             weigh_tails(problem);

@@ -186,13 +186,19 @@ static void find_slopes(const Work *work, double slopes[SLOPE_COUNT])
     slopes[SLOPE_own_engine] = retired.own_engine;
 }
 
-static Level level_of(const Prior *prior)
+/* Devices of an unknown vendor or generation have nothing in common, nor have models of an unknown
+ * architecture, so each has such an effect to itself. */
+static Level level_of(const Work *work, const Prior *prior)
 {
+    unsigned unknown = (work->scenario.device.vendor ? 0 : KEY_BIT(vendor)) |
+                       (work->peaks.generation ? 0 : KEY_BIT(generation)) |
+                       (work->scenario.shape.architecture ? 0 : KEY_BIT(architecture));
+    unknown &= form_is_retired(work->form) ? 0 : prior->keys;
     if (prior->keys & KEY_BIT(machine))
         return prior->keys & KEY_BIT(shape) ? LEVEL_SHAPE : LEVEL_MACHINE;
-    return prior->keys & KEY_BIT(contributor) ? LEVEL_MACHINE
-           : prior->keys & KEY_BIT(device)    ? LEVEL_DEVICE
-                                              : LEVEL_POOL;
+    if (prior->keys & KEY_BIT(contributor) || unknown & KEY_BIT(architecture))
+        return LEVEL_MACHINE;
+    return prior->keys & KEY_BIT(device) || unknown ? LEVEL_DEVICE : LEVEL_POOL;
 }
 
 /* In lower case, and cut where the name would grow too long. */
@@ -240,9 +246,9 @@ static Effect *find_effect(const Work *work, const Prior *prior, const char *typ
         /* An architecture's spellings ("qwen3_5", "qwen35") are one key. */
         append(name, values[key] ? values[key] : "?", key == KEY_architecture);
     }
-    Level level = level_of(prior);
+    Level level = level_of(work, prior);
     if (level >= LEVEL_MACHINE)
-        append(name, prior->keys & KEY_BIT(machine) ? " machine" : " contributor", false);
+        append(name, prior->keys & KEY_BIT(contributor) ? " contributor" : " machine", false);
     else if (level == LEVEL_DEVICE && !form_is_retired(work->form))
         append(name, " device", false);
     return find(data, name, level, prior);

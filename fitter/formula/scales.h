@@ -195,6 +195,7 @@
     X(step_share, "the share of a step that is taken while shared effects are fitted")             \
     X(most_steps, "the solver gives up after so many")                                             \
     X(tolerance, "it ends once a step moves the fitted times by less, in the root mean square")    \
+    X(component_tolerance, "and changes no variance component by more than this share")            \
     X(least_free_sd, "a machine's fit holds the shared effects that are known better than this")   \
     X(folds, "into which the validation deals the contributors")                                   \
     X(least_contributors, "with fewer, it leaves out devices instead")                             \
