@@ -143,8 +143,6 @@ def test_where_noise_keeps_them_apart_their_spans_say_so(noisy):
 def test_a_type_that_was_skipped_has_a_wide_span(calm, short, model, test):
     (_, low, _, high), (truth, wide_low, _, wide_high) = calm[0][*model, test], short[*model, test]
     assert math.log(wide_high / wide_low) > 1.3 * math.log(high / low)
-    if (model[1], test) == ("F16", "pp") and truth < wide_low:
-        pytest.xfail("the form does not allow for a processor that is this slow in F16")
     assert wide_low <= truth <= wide_high
 
 

@@ -89,12 +89,17 @@ int problem_shape_block(Problem *problem, GHashTable *blocks, int machine, const
     return GPOINTER_TO_INT(g_hash_table_lookup(blocks, name));
 }
 
+static void start_at_prior(Unknown *unknown)
+{
+    unknown->value = unknown->mean;
+    unknown->effect.value = unknown->is_linear ? 0 : unknown->value;
+    unknown->weight = 1;
+}
+
 Unknown *problem_add_unknown(Problem *problem, Unknown unknown)
 {
     unknown.name = g_string_chunk_insert_const(problem->strings, unknown.name);
-    unknown.value = unknown.mean;
-    unknown.effect.value = unknown.is_linear ? 0 : unknown.value;
-    unknown.weight = 1;
+    start_at_prior(&unknown);
     unknown.column = -1;
     Unknown *kept = g_memdup2(&unknown, sizeof unknown);
     g_ptr_array_add(problem->unknowns, kept);
@@ -409,14 +414,14 @@ static Convergence solve(Problem *problem, bool estimates)
     g_autofree double *fitted = g_new0(double, problem->equations->len + 1);
     Descent descent = {problem, .noise = form_component(problem->form, NOISE_COMPONENT),
                        .fitted = fitted};
-    for (guint i = 0; i < problem->unknowns->len; i++)
+    for (guint i = 0; i < problem->unknowns->len; i++) {
+        start_at_prior(unknown_at(problem, i));
         descent.is_marginal |= unknown_at(problem, i)->is_linear;
-    int steps = 0;
-    if (!problem->solver) {
-        open_solver(problem);
-        steps =
-            descend(&descent, false, descent.is_marginal ? scales->first_noise : scales->tolerance);
     }
+    if (!problem->solver)
+        open_solver(problem);
+    int steps =
+        descend(&descent, false, descent.is_marginal ? scales->first_noise : scales->tolerance);
     descent.is_robust = true;
     steps += descend(&descent, estimates, scales->tolerance);
     return (Convergence){1, !(descent.change <= scales->tolerance), steps, descent.change};

@@ -78,7 +78,8 @@ void problem_add_point(Problem *problem, const Point *point, Sum *sum, size_t po
 bool problem_add_base_row(Problem *problem, Unknown *const *unknowns, const float *slopes,
                           size_t count);
 
-/* Each goes on from the last solution, if there is one. */
+/* Each starts from the priors. Going on from a last solution would remember the equations that
+ * have been left out since, and flatter the validation. */
 Convergence problem_solve(Problem *problem);
 /* Also estimates the components, and finds each column's variance. */
 Convergence problem_estimate(Problem *problem);

@@ -143,6 +143,8 @@ const Field type_cost_fields[] = {
     NUMBER(TypeCost, prefill, "the same in prefill"),
     TEXT(TypeCost, prefix, "what the tensor types' names start with"),
     NUMBER(TypeCost, cache_bits, "of a value in a KV cache of this type"),
+    NUMBER(TypeCost, doubt, "the slope of that name, for a processor's weights of this type",
+           .max = 10),
     {0},
 };
 

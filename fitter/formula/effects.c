@@ -31,7 +31,7 @@ static const struct {
     X(hbm) X(no_flash) X(server) X(processor) X(hobbled) X(no_bandwidth) X(no_compute) X(no_size) \
     X(no_cache) X(no_active) X(own) X(own_build_age) X(build_lag) X(first_builds) X(cores) \
     X(cached) X(head_group) X(head_size) X(pipeline) X(cards) X(other_engine) X(own_engine) \
-    X(no_ram) X(few_threads) X(gpu) X(gpu_batch)
+    X(no_ram) X(few_threads) X(gpu) X(gpu_batch) X(doubt)
 // clang-format on
 
 #define AS_NAME(name) #name,
@@ -131,7 +131,7 @@ static void find_processor_slopes(const Work *work, double slopes[SLOPE_COUNT])
 {
     const Scales *scales = &work->form->scales;
     double bytes = work->scenario.sizes.tensors;
-    slopes[SLOPE_processor] = 1;
+    slopes[SLOPE_processor] = slopes[SLOPE_doubt] = 1;
     if (known(work->all_threads))
         slopes[SLOPE_cores] =
             log(clamp(work->all_threads, 1, scales->most_cores) / scales->middle_cores);
@@ -330,8 +330,13 @@ Sum *sum_new(const Work *work, EffectFinder find, void *data)
             const Part *first = &work->parts[i];
             if (is_taken[i] || !target_has(prior->target, first->term) || (by_type && !first->type))
                 continue;
-            Factor factor = {find_effect(work, prior, first->type, shape, find, data),
-                             slopes[prior->slope], indices + n_indices, 0};
+            double slope = prior->slope == SLOPE_doubt
+                               ? known_or(form_type_cost(work->form, first->type)->doubt, 0)
+                               : slopes[prior->slope];
+            if (!slope)
+                continue;
+            Factor factor = {find_effect(work, prior, first->type, shape, find, data), slope,
+                             indices + n_indices, 0};
             for (int j = i; j < work->n_parts; j++) {
                 const Part *part = &work->parts[j];
                 if (!target_has(prior->target, part->term) ||

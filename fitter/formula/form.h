@@ -12,6 +12,7 @@ typedef struct {
     const char *prefix; /* of the tensor types that it covers; NULL in the last, for all others */
     const char *type;   /* its name in effects */
     double generation, prefill;
+    double doubt;      /* the slope "doubt": how far processors differ in it; unknown is 0 */
     double cache_bits; /* of a value in a KV cache of this type */
 } TypeCost;
 
