@@ -10,7 +10,7 @@ static const char *const types[] = {"Q4_0", "Q4_K_M", "Q8_0", "F16"};
 static const double type_bits[] = {4.64, 4.89, 8.5, 16};
 
 /* Each device that is fitted has so many machines. Those with a higher number are strangers. */
-enum { DEVICES = 60, MACHINES = 3, ROWS_OF_MACHINE = 6, STRANGERS = 1000 };
+enum { DEVICES = 60, MACHINES = 3, FILES_OF_MACHINE = 4, DEPTHS = 3, STRANGERS = 1000 };
 
 /* True components, as multiples of their starts, so that a fit which kept the starts would fail. */
 static const struct {
@@ -159,11 +159,23 @@ static guint pick(World *world, const GPtrArray *items, bool is_new)
                    (is_new ? 0 : 1 + gsl_rng_uniform_int(random, 3)));
 }
 
-static Observation measure(World *world, const char *test, guint device, gulong machine,
-                           bool new_model)
+/* A file of a model, as a machine has it. */
+typedef struct {
+    const CatalogueModel *model;
+    size_t type;
+} File;
+
+static File pick_file(World *world, bool is_new)
 {
-    const CatalogueModel *model = world->models->pdata[pick(world, world->models, new_model)];
-    size_t type = gsl_rng_uniform_int(world->random, G_N_ELEMENTS(types));
+    const CatalogueModel *model = world->models->pdata[pick(world, world->models, is_new)];
+    return (File){model, gsl_rng_uniform_int(world->random, G_N_ELEMENTS(types))};
+}
+
+static Observation measure(World *world, const char *test, guint device, gulong machine, File file,
+                           gulong depth_step)
+{
+    const CatalogueModel *model = file.model;
+    size_t type = file.type;
     g_autofree char *name = g_strdup_printf("machine-%u-%lu", device, machine);
     Observation row;
     observation_init(&row);
@@ -177,7 +189,7 @@ static Observation measure(World *world, const char *test, guint device, gulong 
     row.scenario.sizes.tensors = row.scenario.shape.params * type_bits[type] / 8;
     row.scenario.workload.test = test;
     row.scenario.workload.n_tokens = 512;
-    row.scenario.workload.depth = 16384.0 * (double)gsl_rng_uniform_int(world->random, 3);
+    row.scenario.workload.depth = 16384.0 * (double)depth_step;
     world->device = row.scenario.device.id;
     world->test = text_is(test, "tg") ? TEST_GENERATION : TEST_PREFILL;
     double seconds[TERMS] = {0};
@@ -196,7 +208,9 @@ static Observation make_row(World *world, const char *test, bool is_stranger)
     guint device = pick(world, world->devices, is_stranger && gsl_rng_uniform(random) < 0.25);
     gulong machine = is_stranger ? MACHINES + gsl_rng_uniform_int(random, STRANGERS)
                                  : gsl_rng_uniform_int(random, MACHINES);
-    Observation row = measure(world, test, device, machine, !is_stranger);
+    File file = pick_file(world, !is_stranger);
+    Observation row =
+        measure(world, test, device, machine, file, gsl_rng_uniform_int(random, DEPTHS));
     row.scenario.machine = is_stranger ? NULL : row.scenario.machine;
     return row;
 }
@@ -208,11 +222,15 @@ static Constants *fit_world(World *world, const char *test, int bad_every)
     g_autoptr(Evidence) evidence = evidence_new();
     int line = 0;
     for (guint device = 0; device < DEVICES; device++) {
-        for (gulong i = 0; device % 4 && i < (gulong)MACHINES * ROWS_OF_MACHINE; i++) {
-            Row row = {measure(world, test, device, i % MACHINES, false), .line = ++line,
-                       .insist = FLAG_YES};
-            row.observation.tps /= line % bad_every ? 1 : 3;
-            evidence_add(evidence, &row, NULL);
+        for (gulong i = 0; device % 4 && i < (gulong)MACHINES * FILES_OF_MACHINE; i++) {
+            File file = pick_file(world, false);
+            /* With one row a file, a shape's effect could not be told from noise. */
+            for (gulong depth = 0; depth < DEPTHS; depth++) {
+                Row row = {measure(world, test, device, i % MACHINES, file, depth), .line = ++line,
+                           .insist = FLAG_YES};
+                row.observation.tps /= line % bad_every ? 1 : 3;
+                evidence_add(evidence, &row, NULL);
+            }
         }
     }
     g_auto(FitOutcome) outcome = {0};
