@@ -142,8 +142,9 @@ def test_what_a_machine_never_measured_widens_its_span(store, device, backend):
 
 
 def test_a_guessed_spec_widens_a_machines_span(store):
-    rows = on("desk", [question("stated", tps=100, bandwidth_gbs=700, fp16_tflops=40)])
-    rows += on("attic", [question("guessed", tps=100)])
+    # The stated figures are those that the form guesses, so that only the doubt differs.
+    rows = on("desk", [question("stated", tps=60, bandwidth_gbs=400, fp16_tflops=26.67)])
+    rows += on("attic", [question("guessed", tps=60)])
     store.fit_rows(rows)
     stated, guessed = store.answers([row | {"quant": "F16", "size_bytes": 16e9} for row in rows])
     assert width(stated) < width(guessed)

@@ -20,4 +20,4 @@ typedef struct {
 
 /* Fits, writes and prints. inputs ends with NULL. Returns the version now in force, even if every
  * row was refused; in a dry run, the one that would be. */
-Constants *fit_run(const FitOptions *options, const char *const *inputs, GError **error);
+Constants *fit_run(const FitOptions *given, const char *const *inputs, GError **error);

@@ -81,7 +81,8 @@ static void add_machine(Finder *finder, PointRun points)
 {
     PoolFit *fit = finder->fit;
     Problem *problem = fit->problem;
-    g_autoptr(GHashTable) own = finder->own = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) own = g_hash_table_new(g_str_hash, g_str_equal);
+    finder->own = own;
     g_autoptr(GHashTable) blocks = g_hash_table_new(g_str_hash, g_str_equal);
     finder->machine_block = problem_add_block(problem, finder->kind->block);
     Group device = finder->kind->group;

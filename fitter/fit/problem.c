@@ -134,8 +134,8 @@ bool problem_add_base_row(Problem *problem, Unknown *const *unknowns, const floa
         deepest = MAX(deepest, slopes[i] != 0 ? unknowns[i]->block : SOLVER_ROOT);
     }
     bool is_nested = true;
-    for (size_t i = 0; i < row->count; i++)
-        is_nested &= descends_from(problem, deepest, row->entries[i].unknown->block);
+    for (size_t i = 0; i < count; i++)
+        is_nested &= slopes[i] == 0 || descends_from(problem, deepest, unknowns[i]->block);
     g_ptr_array_add(problem->base_rows,
                     g_realloc(row, sizeof *row + row->count * sizeof *row->entries));
     return is_nested;

@@ -173,7 +173,7 @@ static void *fit_test(void *data)
     }
     g_autoptr(GPtrArray) fresh = points_of_pool(fit, NULL);
     drop_replaced(fit, point_run(fresh));
-    g_autoptr(GArray) trials = fresh->len ? fit_new_pool(fit, point_run(fresh)) : NULL;
+    G_GNUC_UNUSED g_autoptr(GArray) trials = fresh->len ? fit_new_pool(fit, point_run(fresh)) : NULL;
     Coefficients shared = constants_coefficients(fit->shared);
     for (PointRun machine; !plan->drops_machines && point_run_take(&all, SAME_MACHINE, &machine);)
         compare_with_kind(
