@@ -4,12 +4,6 @@
 #include "harness/model/gguf.h"
 #include "harness/scenario/shape.h"
 
-typedef enum {
-    QUANT_GGUF,
-    QUANT_MLX,         /* every matrix has its bits */
-    QUANT_SAFETENSORS, /* the layers have its bits, and the embeddings 16 */
-} QuantFormat;
-
 typedef struct {
     const char *name;
     double bits;        /* a weight's true share of the file, scales and mixing included */

@@ -133,6 +133,10 @@ static void place_layers(Layout *layout, const double bytes[PLACES], Allocation 
         add(layout, allocation, device, own);
         add(layout, allocation, experts, (Allocated){.weights = size.expert_bytes});
         layout->has_layers[1 + device] = true;
+        for (int gpu = 0; device != HOST && gpu < allocation->n_gpus; gpu++)
+            allocation->gpu_shares[gpu] +=
+                (layout->is_tensor_split ? 1.0 / allocation->n_gpus : gpu == device) /
+                (layers - layout->first_on_gpu);
         /* Only a batch's last token goes through the last feed-forward network. */
         layout->has_feed_forward[1 + experts] |= layer + 1 < layers;
         if (experts != HOST)

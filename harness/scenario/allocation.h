@@ -29,6 +29,8 @@ enum { ALLOCATION_MAX_GPUS = 64 };
 typedef struct {
     Allocated host, gpus[ALLOCATION_MAX_GPUS];
     int n_gpus;
+    double
+        gpu_shares[ALLOCATION_MAX_GPUS]; /* of the layers that lie on the GPUs; they add up to 1 */
     /* What lies in system RAM, each as a share of its kind. */
     double host_layers, host_experts, host_cache;
     bool host_has_output;

@@ -15,4 +15,7 @@ typedef struct {
     const char *memory_type;
     double fp32_tflops, matrix_tflops;
     double gpu_share_gb; /* of unified memory, where the maker names a fixed share */
+    /* What the driver can give to programs in all, where that is not memory_gb: less on a card with
+     * ECC, and of unified memory the most that Linux can be set to allow. */
+    double visible_gb;
 } Device;

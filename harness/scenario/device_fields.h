@@ -18,6 +18,8 @@
                       .max = 1e5),                                                                 \
         DEVICE_TEXT(memory_options, "the memory sizes that it is sold with"),                      \
         DEVICE_NUMBER(gpu_share_gb, "the GPU's fixed share of unified memory", .unit = UNIT_GB),   \
+        DEVICE_NUMBER(visible_gb, "what its driver can give to programs, if not all its memory",   \
+                      .unit = UNIT_GB),                                                            \
         DEVICE_NUMBER(bandwidth_gbs, "its memory's peak bandwidth", .unit = UNIT_BANDWIDTH,        \
                       .max = 1e6),                                                                 \
         DEVICE_NUMBER(compute_units, "multiprocessors, compute units or cores",                    \

@@ -2,19 +2,10 @@
 
 #include <string.h>
 
-bool scenario_is_llama_cpp(const Scenario *scenario)
-{
-    const char *engine = scenario->engine;
-    return !engine || text_is(engine, "llama.cpp") ||
-           (text_starts(engine, "llama-") && !text_is(engine, "llama-benchy") &&
-            !text_is(engine, "llama-sweep-bench"));
-}
-
 bool scenario_splits_tensors(const Scenario *scenario)
 {
     const char *mode = scenario->settings.split_mode;
-    return mode ? text_is(mode, "tensor")
-                : text_is(scenario->engine, "vllm") || text_is(scenario->engine, "sglang");
+    return text_is(mode ? mode : *engine_traits(scenario->engine)->split_modes, "tensor");
 }
 
 SettingSet scenario_unusual_settings(const Scenario *scenario, double all_threads)

@@ -4,6 +4,7 @@
 
 #include "harness/scenario/allocation.h"
 #include "harness/scenario/device.h"
+#include "harness/scenario/engine_traits.h"
 #include "harness/scenario/settings.h"
 #include "harness/scenario/shape.h"
 
@@ -13,6 +14,8 @@ typedef struct {
     double embedding; /* the input embedding, where the output layer does not share it; else 0 */
     double projector; /* 0 if there is none */
     const LayerSize *layers; /* one for each of the shape's, or NULL */
+    double
+        doubt; /* how far an estimate of the weights may be off, as a share; 0 if they are known */
 } Sizes;
 
 typedef struct {
@@ -26,8 +29,10 @@ typedef struct {
     const char *model, *quant;
     Shape shape;
     Sizes sizes;
+    bool native_ctx_guessed; /* it is that of another variant of the model */
 
-    Device device;
+    Device device;       /* of several cards, the first */
+    const Device *cards; /* one for each of n_gpus, in the engine's order; NULL if all are alike */
     const char *backend;
     const char *machine; /* whose it is; NULL is a typical one of its kind */
     Device host; /* the processor beside a card; with unknown memory, nothing is offloaded */
@@ -52,13 +57,21 @@ static inline bool scenario_is_on_cpu(const Scenario *scenario)
     return text_is(scenario->backend, "cpu");
 }
 
-/* MLX and vLLM have formats of their own, and keep all on the GPUs. */
-static inline bool engine_takes_gguf(const char *engine)
+static inline const Device *scenario_card(const Scenario *scenario, int index)
 {
-    return !text_is(engine, "mlx") && !text_is(engine, "vllm");
+    return scenario->cards ? &scenario->cards[index] : &scenario->device;
 }
 
-bool scenario_is_llama_cpp(const Scenario *scenario);
+static inline bool engine_takes_gguf(const char *engine)
+{
+    return engine_traits(engine)->format == QUANT_GGUF;
+}
+
+static inline bool scenario_is_llama_cpp(const Scenario *scenario)
+{
+    return engine_traits(scenario->engine)->is_llama_cpp;
+}
+
 /* Whether several cards would each hold a part of every layer. */
 bool scenario_splits_tensors(const Scenario *scenario);
 

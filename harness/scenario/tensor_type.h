@@ -26,6 +26,13 @@ typedef enum {
     TYPE_COUNT = 44,
 } TypeId;
 
+/* How weights are stored, which decides the engines that load them. */
+typedef enum {
+    QUANT_GGUF,
+    QUANT_MLX,         /* every matrix has its bits */
+    QUANT_SAFETENSORS, /* the layers have its bits, and the embeddings 16 */
+} QuantFormat;
+
 typedef struct {
     const char *name;
     uint32_t block_values, block_bytes;

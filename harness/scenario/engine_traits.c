@@ -1,0 +1,65 @@
+#include "harness/scenario/engine_traits.h"
+
+#define LIST(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+#define GGUF_WEIGHTS                                                                               \
+    .format = QUANT_GGUF, .quants = LIST("Q8_0", "Q6_K", "Q5_K_M", "Q4_K_M", "Q3_K_M", "Q2_K"),    \
+    .usual_quant = "Q4_K_M"
+#define LLAMA_CPP_SETTINGS                                                                         \
+    GGUF_WEIGHTS,                                                                                  \
+        .cache_types =                                                                             \
+            LIST("f16", "q8_0", "q4_0", "q4_1", "q5_0", "q5_1", "iq4_nl", "bf16", "f32"),          \
+        .split_modes = LIST("layer", "tensor"), .spill = SPILL_AS_TOLD
+#define LLAMA_CPP                                                                                  \
+    .title = "llama.cpp", .runtime = RUNTIME_GGML, .is_llama_cpp = true, LLAMA_CPP_SETTINGS
+#define TORCH_SERVER                                                                               \
+    .runtime = RUNTIME_TORCH, .is_server = true, .format = QUANT_SAFETENSORS,                      \
+    .quants = LIST("BF16", "FP8", "AWQ"), .usual_quant = "BF16",                                   \
+    .backends = LIST("cuda", "rocm", "sycl", "cpu"), .cache_types = LIST("f16", "bf16", "fp8"),    \
+    .has_one_cache_type = true, .split_modes = LIST("tensor", "layer")
+
+enum { LLAMA_SERVER, LLAMA_CPP_TOOL, OTHER };
+
+static const EngineTraits engines[] = {
+    [LLAMA_SERVER] = {"llama-server", LLAMA_CPP, .is_server = true},
+    [LLAMA_CPP_TOOL] = {"llama.cpp", LLAMA_CPP},
+    [OTHER] = {"another engine", "this engine", LLAMA_CPP_SETTINGS},
+    {"llama-bench", LLAMA_CPP, .keeps_logits = true},
+    {"llama-batched-bench", LLAMA_CPP},
+    /* A client of any server, and a fork's tool. */
+    {"llama-benchy", "this engine", LLAMA_CPP_SETTINGS},
+    {"llama-sweep-bench", "this engine", LLAMA_CPP_SETTINGS},
+    {"ollama", "Ollama", RUNTIME_GGML, .is_server = true, GGUF_WEIGHTS,
+     .backends = LIST("cuda", "rocm", "metal", "vulkan", "cpu"),
+     .cache_types = LIST("f16", "q8_0", "q4_0"), .has_one_cache_type = true,
+     .split_modes = LIST("layer"), .spill = SPILL_BY_ITSELF,
+     .serial_architectures = LIST("qwen35", "qwen3vl", "qwen3next", "lfm2", "nemotron_h")},
+    {"lemonade", "Lemonade", RUNTIME_GGML, .is_server = true, LLAMA_CPP_SETTINGS,
+     .backends = LIST("vulkan", "rocm", "cuda", "metal", "cpu")},
+    {"mlx", "MLX", RUNTIME_MLX, .is_server = true, .format = QUANT_MLX,
+     .quants = LIST("MLX-8bit", "MLX-6bit", "MLX-4bit", "MLX-3bit"), .usual_quant = "MLX-4bit",
+     .backends = LIST("metal"), .cache_types = LIST("f16", "bf16"), .has_one_cache_type = true,
+     .split_modes = LIST("layer")},
+    {"vllm", "vLLM", TORCH_SERVER, .budget = BUDGET_SHARE_OF_TOTAL},
+    {"sglang", "SGLang", TORCH_SERVER, .budget = BUDGET_HOLDS_BACK},
+};
+
+const char *const engine_names[] = {
+    "llama-server",        "ollama", "mlx", "vllm", "sglang", "lemonade", "llama-bench",
+    "llama-batched-bench", NULL};
+
+const EngineTraits *engine_traits(const char *name)
+{
+    for (size_t i = 0; name && i < COUNT_OF(engines); i++)
+        if (text_is(name, engines[i].name))
+            return &engines[i];
+    return &engines[!name ? LLAMA_SERVER : text_starts(name, "llama-") ? LLAMA_CPP_TOOL : OTHER];
+}
+
+const EngineTraits *engine_traits_for_format(QuantFormat format)
+{
+    const EngineTraits *engine = engines;
+    while (engine->format != format)
+        engine++;
+    return engine;
+}
