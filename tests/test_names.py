@@ -161,8 +161,6 @@ def test_counts_and_ram(ask):
         ("RTX 3090 banana", 'without "banana"'),
         ("RTX 4090 笔记本", "unknown device"),
         ("RTX 3090 Laptop", "unknown device"),
-        ("3090 + 3060", "must be of one kind"),
-        ("3090 + 3090", "unknown device"),
         ("Mac mini M4 256GB", "not sold with 256 GB"),
         ("M4 Max 64-core GPU", "m4-max-32c"),
         ("2x M4 Max", "only cards"),

@@ -10,10 +10,7 @@ static void take_figures(Rig *rig, const RigFigures *figures)
     Device *device = &rig->device;
     if (figures->kind)
         device->kind = figures->kind;
-    if (known(figures->memory_gb) && figures->memory_gb != device->memory_gb) {
-        device->memory_gb = figures->memory_gb;
-        device->gpu_share_gb = NAN; /* it was named for another size */
-    }
+    device_set_memory(device, figures->memory_gb);
     rig->has_other_bandwidth |= fabs(figures->bandwidth_gbs / device->bandwidth_gbs - 1) > 1e-3;
     device->bandwidth_gbs = known_or(figures->bandwidth_gbs, device->bandwidth_gbs);
     Device *host = &rig->host;
@@ -114,6 +111,7 @@ void rig_apply(const Rig *rig, Scenario *scenario, const Coefficients *coefficie
                Formula formula)
 {
     scenario->device = rig->device;
+    scenario->cards = rig->cards;
     scenario->backend = rig->backend;
     scenario->machine = rig->machine;
     scenario->host = rig->host;

@@ -19,6 +19,7 @@ typedef struct {
     double n_gpus;
     Device host;              /* with unknown memory, nothing is offloaded */
     bool has_other_bandwidth; /* than the device is listed with */
+    const Device *cards;      /* as in a Scenario */
 } Rig;
 
 /* Lays the figures over the rig, and settles its backend and its kind. */

@@ -221,10 +221,7 @@ Scenario observation_scenario(const Observation *observation)
     workload->context = known_or(workload->depth, 0) + known_or(workload->n_tokens, 0);
     scenario.sizes.file = scenario.sizes.tensors;
     scenario.build = observation_build_number(observation);
-    if (largest_memory_gb(&scenario.device) > scenario.device.memory_gb) {
-        scenario.device.memory_gb = largest_memory_gb(&scenario.device);
-        scenario.device.gpu_share_gb = NAN; /* it was named for another size */
-    }
+    device_set_memory(&scenario.device, largest_memory_gb(&scenario.device));
     return scenario;
 }
 

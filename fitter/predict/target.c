@@ -43,9 +43,9 @@ static bool take_named(Target *target, TargetOptions *options, const DeviceCatal
     }
     if (!device_choose(catalogue, options->device, options->memory_gb, &choice, error))
         return false;
-    if (fabs(choice.ram_gb - options->ram_gb) > 0)
+    if (fabs(choice.host.memory_gb - options->ram_gb) > 0)
         return fail(error, ERROR_USAGE, "the device's name says %g GB of RAM, and --ram %g",
-                    choice.ram_gb, options->ram_gb);
+                    choice.host.memory_gb, options->ram_gb);
     target->device = choice.device;
     target->n_gpus = choice.count;
     target->note = choice.note;
@@ -56,8 +56,8 @@ static bool take_named(Target *target, TargetOptions *options, const DeviceCatal
         options->bandwidth_gbs = known_or(options->bandwidth_gbs, choice.device.bandwidth_gbs);
         target->device.bandwidth_gbs = choice.listed->bandwidth_gbs;
     }
-    options->ram_gb = known_or(options->ram_gb, choice.ram_gb);
-    options->ram_bandwidth_gbs = known_or(options->ram_bandwidth_gbs, choice.ram_bandwidth_gbs);
+    target->cards = choice.cards;
+    target->host = choice.host;
     measured_complete(&target->device,
                       measured_find(constants, target->device.id, target->backend));
     return true;
@@ -125,10 +125,12 @@ static bool take_host(Device *host, const char *name, const DeviceCatalogue *cat
         return fail_at(error, "--host-cpu: ");
     if (!text_is(choice.device.kind, "cpu"))
         return fail(error, ERROR_USAGE, "--host-cpu: %s is no processor", choice.device.id);
+    double ram_gb = host->memory_gb;
     *host = choice.device;
     /* What an entry lists is the most that the processor takes, not what this machine has. */
     if (choice.listed && choice.listed->memory_gb == host->memory_gb)
         host->memory_gb = NAN;
+    host->memory_gb = known_or(host->memory_gb, ram_gb);
     return true;
 }
 
@@ -145,7 +147,8 @@ static Target *target_new(const TargetOptions *options, const Constants *constan
 Rig target_rig(const Target *target)
 {
     return (Rig){target->device, target->backend, target->machine,
-                 target->n_gpus, target->host,    target->has_other_bandwidth};
+                 target->n_gpus, target->host,    target->has_other_bandwidth,
+                 target->cards};
 }
 
 RigFigures target_figures(const TargetOptions *options)

@@ -20,6 +20,7 @@ typedef struct {
     const char *backend;
     const char *machine; /* NULL is a typical one of its kind */
     double n_gpus;       /* of its kind; 1 for a processor too */
+    const Device *cards; /* as in a Scenario */
     Device host; /* the processor beside a card; with unknown memory, nothing is offloaded */
     bool has_other_bandwidth; /* than the device is listed with */
     const char *note;         /* how that name was taken; or NULL */

@@ -62,7 +62,12 @@ static bool is_processor(const Device *device, double wanted)
 
 static bool has_cores(const Device *device, double cores)
 {
-    return known(cores) ? device->compute_units == cores : known(device->compute_units);
+    return device->compute_units == cores;
+}
+
+static bool is_variant(const Device *device, double unused G_GNUC_UNUSED)
+{
+    return device->name && known(device_name_read(device->name).cores);
 }
 
 static bool is_sold_with(const Device *device, double memory_gb)
@@ -124,7 +129,7 @@ static bool narrow_apple(GPtrArray *devices, const DeviceName *name, double memo
                          GError **error)
 {
     const Device *whole = devices->pdata[0];
-    narrow(devices, has_cores, NAN);
+    narrow(devices, is_variant, NAN);
     g_autofree char *variants = join_ids(devices, NULL);
     if (known(name->cores) && !narrow(devices, has_cores, name->cores))
         return fail(error, ERROR_INPUT, "no such chip has %g GPU cores; there are %s", name->cores,
@@ -212,8 +217,8 @@ static bool take_figures(const DeviceName *name, DeviceChoice *choice, GError **
         return fail(error, ERROR_INPUT, "%s is no processor", device->id);
     choice->on_processor = name->says_cpu;
     if (is_card) {
-        choice->ram_gb = name->ram_gb;
-        choice->ram_bandwidth_gbs = gbs;
+        choice->host.memory_gb = name->ram_gb;
+        choice->host.bandwidth_gbs = gbs;
     } else if (known(gbs) && !(fabs(gbs / device->bandwidth_gbs - 1) < 0.002)) {
         device->bandwidth_gbs = gbs;
     }
@@ -225,8 +230,7 @@ static bool take_figures(const DeviceName *name, DeviceChoice *choice, GError **
     if (is_card)
         add_note(choice, "The %s is listed with %g GB; this one has %g.", device->name,
                  device->memory_gb, memory_gb);
-    device->memory_gb = memory_gb;
-    device->gpu_share_gb = NAN; /* it was named for another size */
+    device_set_memory(device, memory_gb);
     return true;
 }
 
@@ -255,27 +259,10 @@ static bool take_ram_alone(const DeviceCatalogue *catalogue, const DeviceName *n
     return take_figures(name, choice, error);
 }
 
-static bool are_all_cards(const DeviceCatalogue *catalogue, char **parts)
-{
-    for (; *parts; parts++) {
-        DeviceName name = device_name_read(*parts);
-        g_autoptr(GPtrArray) devices = device_match(catalogue, &name, true);
-        if (!devices->len || !device_has_own_memory(devices->pdata[0]))
-            return false;
-    }
-    return true;
-}
-
 /* Names the words that keep the rest from being a device, or else the nearest ids. */
 static bool refuse(const DeviceCatalogue *catalogue, const char *text, const DeviceName *name,
                    GError **error)
 {
-    g_auto(GStrv) parts = g_strsplit(text, "+", -1);
-    if (g_strv_length(parts) > 1 && are_all_cards(catalogue, parts))
-        return fail(
-            error, ERROR_INPUT,
-            "unknown device \"%s\"; several cards must be of one kind, as in \"2x RTX 3090\"",
-            text);
     for (size_t i = name->words.count; error && name->words.count > 2 && i-- > 0;) {
         DeviceName without = *name;
         if (g_ascii_isdigit(*name->words.at[i]) || strlen(name->words.at[i]) < 2)
@@ -313,10 +300,12 @@ static GPtrArray *match_with_size(const DeviceCatalogue *catalogue, const Device
     return g_ptr_array_ref(narrow(laptops, is_sold_with, name->memory_gb) ? laptops : devices);
 }
 
-bool device_choose(const DeviceCatalogue *catalogue, const char *text, double memory_gb,
-                   DeviceChoice *choice, GError **error)
+static bool choose_one(const DeviceCatalogue *catalogue, const char *text, double memory_gb,
+                       DeviceChoice *choice, GError **error)
 {
-    *choice = (DeviceChoice){.count = 1, .ram_gb = NAN, .ram_bandwidth_gbs = NAN};
+    *choice = (DeviceChoice){.count = 1};
+    fields_init(device_fields, &choice->host);
+    choice->host.kind = "cpu";
     if (strlen(text) > LONGEST_NAME)
         return fail(error, ERROR_INPUT, "a device's name is longer than the limit of %d",
                     LONGEST_NAME);
@@ -332,7 +321,7 @@ bool device_choose(const DeviceCatalogue *catalogue, const char *text, double me
         (!device_has_own_memory(exact) || !g_str_has_prefix(tail, " +") || extras.words.count ||
          known(extras.memory_gb) || known(extras.count) || extras.is_garbled))
         exact = NULL;
-    if (exact && text_is(exact->kind, "apple") && !known(exact->compute_units) && exact->name)
+    if (exact && text_is(exact->kind, "apple") && !is_variant(exact, NAN) && exact->name)
         name = device_name_read(exact->name); /* a chip without its cores stands for its variants */
     else if (exact)
         choice->listed = exact;
@@ -357,6 +346,66 @@ bool device_choose(const DeviceCatalogue *catalogue, const char *text, double me
     }
     choice->device = *choice->listed;
     return take_figures(&name, choice, error) || fail_at(error, "device \"%s\": ", text);
+}
+
+static bool add_part(DeviceChoice *choice, GArray *cards, const DeviceChoice *part)
+{
+    bool is_card = device_has_own_memory(&part->device);
+    const Device *host = is_card ? &part->host : &part->device;
+    for (int i = 0; is_card && i < part->count; i++)
+        g_array_append_val(cards, part->device);
+    if (is_card && !choice->listed)
+        choice->listed = part->listed;
+    double ram_gb = choice->host.memory_gb;
+    fields_overlay(device_fields, &choice->host, host);
+    if (!is_card && part->listed && part->listed->memory_gb == host->memory_gb)
+        choice->host.memory_gb = ram_gb;
+    if (part->note)
+        add_note(choice, "%s", part->note);
+    return is_card || text_is(host->kind, "cpu");
+}
+
+static bool choose_rig(const DeviceCatalogue *catalogue, const char *text, DeviceChoice *choice)
+{
+    static GHashTable *kept;
+    g_auto(GStrv) parts = g_regex_split_simple(
+        "\\+(?= *(?:\\d{3}|\\d+ ?x ?\\D|\\d+ ?x ?\\d{3}|[a-z]))(?! *(?:ddr|\\d+ ?gb))", text,
+        G_REGEX_CASELESS | G_REGEX_RAW, 0);
+    g_autoptr(GArray) cards = g_array_new(false, false, sizeof(Device));
+    *choice = (DeviceChoice){0};
+    fields_init(device_fields, &choice->host);
+    for (char **at = parts; *at; at++) {
+        DeviceChoice part;
+        if (!parts[1] || !choose_one(catalogue, g_strstrip(*at), NAN, &part, NULL) ||
+            !add_part(choice, cards, &part))
+            return false;
+    }
+    if (!cards->len)
+        return false;
+    choice->device = g_array_index(cards, Device, 0);
+    choice->count = cards->len;
+    g_autoptr(GString) id = g_string_new(NULL);
+    bool are_like = true;
+    for (guint i = 0; i < cards->len; i++) {
+        const Device *card = &g_array_index(cards, Device, i);
+        g_string_append_printf(id, "%s%s", i ? " + " : "", card->id);
+        are_like &= card->id == choice->device.id && card->memory_gb == choice->device.memory_gb;
+    }
+    choice->id = are_like ? choice->device.id : g_intern_string(id->str);
+    kept = kept ? kept : g_hash_table_new(NULL, NULL);
+    if (!are_like)
+        g_hash_table_add(kept, (void *)(choice->cards = g_array_steal(cards, NULL)));
+    return true;
+}
+
+bool device_choose(const DeviceCatalogue *catalogue, const char *text, double memory_gb,
+                   DeviceChoice *choice, GError **error)
+{
+    if (choose_rig(catalogue, text, choice))
+        return true;
+    bool is_chosen = choose_one(catalogue, text, memory_gb, choice, error);
+    choice->id = choice->device.id;
+    return is_chosen;
 }
 
 const Device *device_find(const DeviceCatalogue *catalogue, const char *text, GError **error)

@@ -3,14 +3,16 @@
 
 #include "harness/catalogue/device.h"
 
-/* Its texts are never freed. */
+/* Its texts and its cards last as long as the catalogue. */
 typedef struct {
-    const Device *listed;             /* NULL for a processor that is known by its RAM alone */
-    Device device;                    /* with the memory and the RAM's speed that the name gives */
-    double count;                     /* of cards */
-    bool on_processor;                /* "M2 Max CPU" */
-    double ram_gb, ram_bandwidth_gbs; /* beside a card; NAN if the name does not say */
-    const char *note;                 /* what was chosen where the name leaves it open; or NULL */
+    const char *id;       /* the device's; of unlike cards, "rtx-5070-ti + rtx-3060" */
+    const Device *listed; /* NULL for a processor that is known by its RAM alone */
+    Device device; /* with the memory and the RAM's speed that the name gives; the first card */
+    double count;  /* of all cards */
+    const Device *cards; /* one for each, in the name's order; NULL if all are alike */
+    Device host; /* the processor and the RAM beside cards; unknown where the name does not say */
+    bool on_processor; /* "M2 Max CPU" */
+    const char *note;  /* what was chosen where the name leaves it open; or NULL */
 } DeviceChoice;
 
 /* Takes ids, and names such as "2x 3090 + 64GB DDR5-6000", "MacBook Pro M4 Max 128GB" or

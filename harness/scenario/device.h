@@ -18,4 +18,9 @@ typedef struct {
     /* What the driver can give to programs in all, where that is not memory_gb: less on a card with
      * ECC, and of unified memory the most that Linux can be set to allow. */
     double visible_gb;
+    double cpu_cores;        /* its processor's, where compute_units are a GPU's or are unknown */
+    double efficiency_cores; /* how many of the processor's cores are the slow kind */
 } Device;
+
+/* The one way to change a device's size, as other figures depend on it. NAN changes nothing. */
+void device_set_memory(Device *device, double memory_gb);

@@ -24,6 +24,10 @@
                       .max = 1e6),                                                                 \
         DEVICE_NUMBER(compute_units, "multiprocessors, compute units or cores",                    \
                       .unit = UNIT_COUNT),                                                         \
+        DEVICE_NUMBER(cpu_cores, "its processor's cores, if it is a chip with unified memory",     \
+                      .unit = UNIT_COUNT),                                                         \
+        DEVICE_NUMBER(efficiency_cores, "how many of the processor's cores are the slow kind",     \
+                      .unit = UNIT_COUNT),                                                         \
         DEVICE_NUMBER(fp16_tflops, "without tensor cores"),                                        \
         DEVICE_NUMBER(fp32_tflops,                                                                 \
                       "at one instruction a cycle, where its generation's ratio does not hold"),   \

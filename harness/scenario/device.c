@@ -1,0 +1,14 @@
+#include "harness/scenario/device.h"
+
+void device_set_memory(Device *device, double memory_gb)
+{
+    if (!known(memory_gb) || memory_gb == device->memory_gb)
+        return;
+    /* ECC takes a share of a card, and the system a fixed amount of unified memory. */
+    double visible_gb = text_is(device->kind, "unified")
+                            ? device->visible_gb + memory_gb - device->memory_gb
+                            : device->visible_gb * memory_gb / device->memory_gb;
+    device->visible_gb = visible_gb > memory_gb / 2 ? visible_gb : NAN;
+    device->gpu_share_gb = NAN; /* it was named for another size */
+    device->memory_gb = memory_gb;
+}
