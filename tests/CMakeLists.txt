@@ -11,6 +11,8 @@ endforeach()
 
 add_executable(fake_clock support/fake_clock.c support/mock_clock.c)
 target_link_libraries(fake_clock PRIVATE tokcal_core)
+add_executable(sparse_model support/sparse_model.c)
+target_link_libraries(sparse_model PRIVATE tokcal_core)
 
 # These stand in for NVIDIA's library, and for an old one that lacks a function.
 foreach(name nvidia-ml nvidia-ml-old)
