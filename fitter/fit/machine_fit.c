@@ -1,6 +1,7 @@
 #include "fitter/fit/machine_fit.h"
 
 #include "fitter/formula/retired.h"
+#include "fitter/formula/speed.h"
 
 #include <gsl/gsl_blas.h>
 #include <gsl/gsl_linalg.h>
@@ -42,16 +43,17 @@ static Effect *find_unknown(void *data, const char *name, Level level, const Pri
     return &unknown->effect;
 }
 
-static void add_points(Fit *fit, PointRun points, const MemoryRules *rules, const Group *machine)
+static void add_points(Fit *fit, PointRun points, const Coefficients *known, const Group *machine)
 {
     for (PointRun file; point_run_take(&points, SAME_FILE, &file);) {
         for (size_t i = 0; i < file.count; i++) {
             Work work;
-            work_init_measured(&work, fit->problem->form, rules, &file.items[i]->scenario, machine);
+            Point point = *file.items[i];
+            point.tps = speed_as_first_cards(known, &point.scenario, point.tps);
+            work_init_measured(&work, fit->problem->form, &known->memory, &point.scenario, machine);
             fit->shape_block =
                 problem_shape_block(fit->problem, fit->shape_blocks, SOLVER_ROOT, &work);
-            problem_add_point(fit->problem, file.items[i], sum_new(&work, find_unknown, fit),
-                              file.count);
+            problem_add_point(fit->problem, &point, sum_new(&work, find_unknown, fit), file.count);
         }
     }
 }
@@ -185,7 +187,7 @@ Group *machine_fit(Constants *constants, PointRun points, const Coefficients *kn
     g_autoptr(Problem) problem = fit.problem =
         problem_new(form, point_test(*points.items), fit.pool);
     Group group = describe(&fit, points);
-    add_points(&fit, points, &known->memory, &group);
+    add_points(&fit, points, known, &group);
     convergence_add(convergence, problem_solve(problem));
     return put(constants, &fit, group);
 }

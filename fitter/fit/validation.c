@@ -79,7 +79,9 @@ static void try_points(const Validation *validation, const Coefficients *fitted,
 {
     guint unit = validation->units[points.items - validation->points.items];
     for (size_t i = 0; i < points.count; i++) {
-        Trial trial = {points.items[i],  kind, case_of(&points.items[i]->scenario),
+        const Scenario *scenario = &points.items[i]->scenario;
+        Placement placement = placement_of_measured(scenario, &fitted->memory, FORMULA_STRUCTURAL);
+        Trial trial = {points.items[i],  kind, case_of(scenario, &placement),
                        validation->fold, unit, .is_by_contributor = validation->is_by_contributor};
         trial.tps = validation_predict(fitted, trial.point, kind == LEFT_OUT_MODELS, &trial.sd).tps;
         if (known(trial.tps))

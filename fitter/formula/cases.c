@@ -1,36 +1,63 @@
 #include "fitter/formula/cases.h"
 
-enum { GPU, PROCESSOR, OFFLOADING, REQUESTS, CARDS, CACHE, FIRST_ENGINE, OTHER_ENGINE = 10 };
+#include "fitter/formula/terms.h"
 
-/* An engine's case has its name. */
-const char *const case_names[] = {CASE_ONE_GPU,
-                                  "a processor",
-                                  "offloading",
-                                  "requests at once",
-                                  "several cards",
-                                  "a quantised cache",
-                                  "MLX",
-                                  "Ollama",
-                                  "vLLM",
-                                  "SGLang",
-                                  "another engine",
+typedef enum {
+    GPU,
+    PROCESSOR,
+    EXPERTS,
+    LAYERS,
+    REQUESTS,
+    LIKE_CARDS,
+    UNLIKE_CARDS,
+    CACHE,
+    MLX,
+    OLLAMA,
+    OLLAMA_SPILLED,
+    TORCH,
+    TORCH_REQUESTS,
+    OTHER_ENGINE,
+} Case;
+
+const char *const case_names[] = {[GPU] = CASE_ONE_GPU,
+                                  [PROCESSOR] = "a processor",
+                                  [EXPERTS] = "offloaded experts",
+                                  [LAYERS] = "offloaded layers",
+                                  [REQUESTS] = "requests at once",
+                                  [LIKE_CARDS] = "like cards",
+                                  [UNLIKE_CARDS] = "unlike cards",
+                                  [CACHE] = "a quantised cache",
+                                  [MLX] = "MLX",
+                                  [OLLAMA] = "Ollama",
+                                  [OLLAMA_SPILLED] = "Ollama beyond the card",
+                                  [TORCH] = "vLLM and SGLang, one request",
+                                  [TORCH_REQUESTS] = "vLLM and SGLang, many requests",
+                                  [OTHER_ENGINE] = "another engine",
                                   NULL};
 
-const char *case_of(const Scenario *scenario)
+static Case find_case(const Scenario *scenario, bool offloads)
 {
-    if (!scenario_is_llama_cpp(scenario)) {
-        int engine = FIRST_ENGINE;
-        while (engine < OTHER_ENGINE && !text_is(scenario->engine, case_names[engine]))
-            engine++;
-        return case_names[engine];
-    }
+    const EngineTraits *engine = engine_traits(scenario->engine);
     SettingSet unusual = scenario_unusual_settings(scenario, NAN);
-    return case_names[scenario_is_on_cpu(scenario)        ? PROCESSOR
-                      : unusual & SETTINGS_OF_OFFLOADING  ? OFFLOADING
-                      : unusual & SETTING_BIT(n_parallel) ? REQUESTS
-                      : unusual & SETTING_BIT(n_gpus)     ? CARDS
-                      : unusual & SETTING_BIT(type_k)     ? CACHE
-                                                          : GPU];
+    if (engine->runtime == RUNTIME_TORCH)
+        return unusual & SETTING_BIT(n_parallel) ? TORCH_REQUESTS : TORCH;
+    if (engine->spill == SPILL_BY_ITSELF)
+        return offloads ? OLLAMA_SPILLED : OLLAMA;
+    if (!engine->is_llama_cpp)
+        return engine->runtime == RUNTIME_MLX ? MLX : OTHER_ENGINE;
+    return scenario_is_on_cpu(scenario)          ? PROCESSOR
+           : unusual & SETTING_BIT(n_cpu_moe)    ? EXPERTS
+           : offloads                            ? LAYERS
+           : scenario_has_unlike_cards(scenario) ? UNLIKE_CARDS
+           : unusual & SETTING_BIT(n_parallel)   ? REQUESTS
+           : unusual & SETTING_BIT(n_gpus)       ? LIKE_CARDS
+           : unusual & SETTING_BIT(type_k)       ? CACHE
+                                                 : GPU;
+}
+
+const char *case_of(const Scenario *scenario, const Placement *placement)
+{
+    return case_names[find_case(scenario, in_ram_any(&placement->in_ram))];
 }
 
 const Score *case_score(const Group *pool, const char *name, LeftOutKind kind)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "fitter/formula/coefficients.h"
-#include "harness/scenario/scenario.h"
+#include "harness/scenario/placement.h"
 
 /* The one that a headline figure is of. */
 #define CASE_ONE_GPU "one GPU"
@@ -11,6 +11,6 @@
 extern const char *const case_names[];
 
 /* One of case_names. */
-const char *case_of(const Scenario *scenario);
+const char *case_of(const Scenario *scenario, const Placement *placement);
 /* NULL if the pool (which may be NULL) has not scored that case. */
 const Score *case_score(const Group *pool, const char *name, LeftOutKind kind);

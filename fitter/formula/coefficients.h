@@ -71,7 +71,7 @@ enum { SPAN_MAX_SDS = 1000 };
 /* Of rows that were left out of the fit. Errors are |predicted / measured - 1|, with each machine
  * counting once. Intervals hold 90 %, and come from resampling the contributors. */
 typedef struct {
-    const char *name; /* of a pool's case, such as "offloading" */
+    const char *name; /* of a pool's case, such as "like cards" */
     Flag given_own;   /* that case is of LEFT_OUT_MODELS */
     double points, machines, devices;
     double contributors; /* known if whole contributors were left out, and not whole devices */

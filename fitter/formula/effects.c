@@ -31,7 +31,7 @@ static const struct {
     X(hbm) X(no_flash) X(server) X(processor) X(hobbled) X(no_bandwidth) X(no_compute) X(no_size) \
     X(no_cache) X(no_active) X(own) X(own_build_age) X(build_lag) X(first_builds) X(cores) \
     X(cached) X(head_group) X(head_size) X(pipeline) X(cards) X(other_engine) X(own_engine) \
-    X(no_ram) X(few_threads) X(gpu) X(gpu_batch) X(doubt)
+    X(no_ram) X(few_threads) X(gpu) X(gpu_batch) X(doubt) X(unlike)
 // clang-format on
 
 #define AS_NAME(name) #name,
@@ -120,6 +120,7 @@ static void find_setup_slopes(const Work *work, double slopes[SLOPE_COUNT])
             : log(clamp(work->batch, scales->least_batch, scales->most_batch) / SHAPE_MICRO_BATCH);
     slopes[SLOPE_pipeline] = log(work->pipeline);
     slopes[SLOPE_cards] = work->cards > 1;
+    slopes[SLOPE_unlike] = scenario_has_unlike_cards(&work->scenario);
     slopes[SLOPE_other_engine] = !is_llama_cpp;
     slopes[SLOPE_few_threads] = -log(work->thread_share);
     slopes[SLOPE_no_flash] = work->scenario.settings.flash_attn == FLAG_NO;

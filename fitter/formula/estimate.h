@@ -24,7 +24,8 @@ typedef struct {
     double read_bytes, active_params, bandwidth_gbs;
 
     /* By the structural formula. Each pointer may be NULL. */
-    double sd; /* of the log of the time */
+    double sd;      /* of the log of the time */
+    double overlap; /* as the work has it */
     double term_shares[TERMS];
     Span term_spans[TERMS];
     const Group *device, *backend;

@@ -12,7 +12,7 @@ void retired_narrow(Work *work)
     const Settings *settings = &work->scenario.settings;
     double micro_batch = settings->n_ubatch >= 1 ? settings->n_ubatch : SHAPE_MICRO_BATCH;
     work->in_ram = (InRam){0};
-    work->requests = work->cards = work->pipeline = work->speedup = 1;
+    work->requests = work->cards = work->overlap = work->pipeline = work->speedup = 1;
     work->splits_tensors = work->unpacks_cache = false;
     work->batch = work->generates ? 1 : fmin(work->prompt, micro_batch);
     work->cache_bits = known_or(form_type_cost(work->form, settings->type_k)->cache_bits, 16);

@@ -3,6 +3,7 @@
 #include "fitter/formula/classic.h"
 #include "fitter/formula/retired.h"
 #include "fitter/formula/structural.h"
+#include "fitter/formula/unlike.h"
 
 const char *const formula_names[] = {"classic", "structural", NULL};
 
@@ -48,8 +49,9 @@ static void add_time(Rate *sum, double share, Rate rate)
                       sum->high_tps + share / rate.high_tps};
 }
 
-bool speed_estimate_placed(const Coefficients *coefficients, Formula formula,
-                           const Scenario *scenario, const Placement *placement, Estimate *estimate)
+static bool estimate_like_cards(const Coefficients *coefficients, Formula formula,
+                                const Scenario *scenario, const Placement *placement,
+                                Estimate *estimate)
 {
     *estimate = (Estimate){.rate = {NAN, NAN, NAN}};
     if (!check(scenario, placement, estimate))
@@ -83,6 +85,25 @@ bool speed_estimate_placed(const Coefficients *coefficients, Formula formula,
         reasons_add(&estimate->asterisks, BARE_REASON("offloading_unmeasured"));
     estimate->rate = (Rate){1 / seconds.tps, 1 / seconds.low_tps, 1 / seconds.high_tps};
     return true;
+}
+
+bool speed_estimate_placed(const Coefficients *coefficients, Formula formula,
+                           const Scenario *scenario, const Placement *placement, Estimate *estimate)
+{
+    return scenario_has_unlike_cards(scenario)
+               ? unlike_estimate(estimate_like_cards, coefficients, formula, scenario, placement,
+                                 estimate)
+               : estimate_like_cards(coefficients, formula, scenario, placement, estimate);
+}
+
+double speed_as_first_cards(const Coefficients *coefficients, const Scenario *scenario, double tps)
+{
+    if (!scenario_has_unlike_cards(scenario) || !coefficients->n_groups)
+        return tps;
+    Placement placement =
+        placement_of_measured(scenario, &coefficients->memory, FORMULA_STRUCTURAL);
+    return tps *
+           known_or(unlike_slowness(estimate_like_cards, coefficients, scenario, &placement), 1);
 }
 
 bool speed_estimate(const Coefficients *coefficients, Formula formula, const Scenario *scenario,

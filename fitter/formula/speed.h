@@ -21,5 +21,8 @@ bool speed_estimate_placed(const Coefficients *coefficients, Formula formula,
                            const Scenario *scenario, const Placement *placement,
                            Estimate *estimate);
 
+/* What a rate of unlike cards would be if all were the first, as a machine's fit needs it. */
+double speed_as_first_cards(const Coefficients *coefficients, const Scenario *scenario, double tps);
+
 /* Why a placement does not fit. */
 Reason speed_misfit(const Scenario *scenario, const Placement *placement);

@@ -65,7 +65,6 @@ static Groups find_groups(const Coefficients *all, const Scenario *scenario, con
                     .kind =
                         machine && kind && !text_compare(kind->pool, machine->pool) ? kind : NULL,
                     .form = form,
-                    .case_name = case_of(scenario),
                     .test = scenario_generates(scenario) ? TEST_GENERATION : TEST_PREFILL,
                     .is_retired = form_is_retired(form) && !(device && device->n_settled)};
 }
@@ -220,9 +219,11 @@ bool structural_rate(const Coefficients *coefficients, const Scenario *scenario,
                      Estimate *estimate)
 {
     Groups groups = find_groups(coefficients, scenario, on);
+    groups.case_name = case_of(scenario, placement);
     Work work;
     work_init(&work, groups.form, scenario, placement, on, groups.device);
     Breakdown breakdown = {.share = on->share,
+                           .overlap = work.overlap,
                            .device = groups.device,
                            .backend = groups.backend,
                            .score = span_score(&groups),

@@ -116,6 +116,7 @@ static void take_cards(Work *work)
                          : ceil(work->prompt * work->requests / work->batch);
     work->cards = cards;
     work->splits_tensors = cards > 1 && scenario_splits_tensors(scenario);
+    work->overlap = work->splits_tensors ? INFINITY : batches;
     work->pipeline = work->splits_tensors ? 1 : batches * cards / (batches + cards - 1);
     work->speedup = work->splits_tensors ? cards : pow(work->pipeline, scales->pipeline_power);
 }

@@ -86,6 +86,7 @@ typedef struct {
     double cores, thread_share; /* a processor's threads at work, and their share of all */
     double prompt, requests, cards;
     bool splits_tensors;
+    double overlap;           /* micro-batches that follow each other closely; endless by tensors */
     double pipeline, speedup; /* against one card: that of a perfect pipeline, and the real one */
     double reach;             /* the furthest that any layer attends, in tokens */
     double cache_bits;
@@ -98,6 +99,11 @@ typedef struct {
     Part parts[WORK_MAX_PARTS];
     int n_parts;
 } Work;
+
+static inline bool scenario_has_unlike_cards(const Scenario *scenario)
+{
+    return scenario->cards && scenario->settings.n_gpus > 1 && !scenario_is_on_cpu(scenario);
+}
 
 static inline Test work_test(const Work *work)
 {
