@@ -24,7 +24,8 @@ if(no_toolchain)
   return()
 endif()
 
-file(GLOB shared CONFIGURE_DEPENDS harness/scenario/*.[ch] fitter/formula/*.[ch] fitter/advice/*.[ch]
+file(GLOB shared CONFIGURE_DEPENDS harness/scenario/*.[ch] harness/names/*.[ch]
+  fitter/formula/*.[ch] fitter/advice/*.[ch]
   fitter/calculator/*.h)
 set(sources ${own} ${shared})
 list(FILTER sources INCLUDE REGEX "\\.c$")

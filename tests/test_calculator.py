@@ -77,7 +77,7 @@ def draw_questions(seed, count):
     rng = random.Random(seed)
     models, devices = catalogue("models"), catalogue("devices")
     # The page asks which variant of a chip is meant.
-    devices = [row for row in devices if row["kind"] != "apple" or row["compute_units"]]
+    devices = [row for row in devices if row["kind"] != "apple" or "-core" in row["name"]]
     for _ in range(count):
         ask = rng.choices(["answer", "models", "devices", "plan"], [88, 2, 2, 8])[0]
         engine = rng.choices(list(QUANTS), [14, 2, 2, 2])[0] if ask != "plan" else ""

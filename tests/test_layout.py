@@ -3,7 +3,7 @@
 import graphlib
 import re
 
-PURE = ["harness/scenario", "fitter/formula", "fitter/advice"]
+PURE = ["harness/scenario", "harness/names", "fitter/formula", "fitter/advice"]
 STANDARD = {"math.h", "stdbool.h", "stddef.h", "stdint.h", "stdio.h", "stdlib.h", "string.h"}
 STANDARD |= {"ctype.h", "float.h", "limits.h", "stdarg.h"}
 

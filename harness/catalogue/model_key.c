@@ -1,5 +1,7 @@
 #include "harness/catalogue/model_key.h"
 
+#include "harness/names/words.h"
+
 #include <string.h>
 
 enum { MAX_WORDS = 32 };
@@ -40,36 +42,16 @@ static const char *const reshaping_words[] = {
 static const char *const format_words[] = {"bpw",  "exl", "bnb",       "nf",     "int",  "hqq",
                                            "aqlm", "oq",  "autoround", "coreml", "onnx", NULL};
 
-static size_t number_length(const char *text)
-{
-    size_t length = strspn(text, G_CSET_DIGITS);
-    /* NVIDIA writes "Llama-3_3", and some keyboards "0,6b". */
-    bool has_mark = text[length] == '.' ||
-                    (length == 1 && text[1] && strchr("_,", text[1]) && g_ascii_isdigit(text[2]) &&
-                     !g_ascii_isdigit(text[3]) && (text[1] == ',' || !g_ascii_isalpha(text[3])));
-    if (has_mark && g_ascii_isdigit(text[length + 1]))
-        length += 1 + strspn(text + length + 1, G_CSET_DIGITS);
-    return length;
-}
-
 static bool split(const char *name, Words *words)
 {
-    words->count = 0;
-    for (const char *at = name; *at;) {
-        size_t length =
-            g_ascii_isdigit(*at) ? number_length(at) : strspn(at, G_CSET_a_2_z G_CSET_A_2_Z);
-        if (!length) {
-            at++;
-            continue;
-        }
-        if (words->count == MAX_WORDS || length >= sizeof words->at->text)
-            return false;
-        Word *word = &words->at[words->count++];
-        *word = (Word){.kind = g_ascii_isdigit(*at) ? WORD_NUMBER : WORD_LETTERS,
-                       .is_joined = at > name && g_ascii_isalnum(at[-1])};
-        for (size_t i = 0; i < length; i++)
-            word->text[i] = (char)(strchr("_,", at[i]) ? '.' : ascii_lower(at[i]));
-        at += length;
+    NameWords all;
+    if (!words_split(name, &(Spelling){.decimal_marks = "_,"}, &all) || all.count > MAX_WORDS)
+        return false;
+    words->count = all.count;
+    for (size_t i = 0; i < all.count; i++) {
+        words->at[i] = (Word){.kind = ascii_is_digit(*all.at[i].text) ? WORD_NUMBER : WORD_LETTERS,
+                              .is_joined = !all.at[i].gap};
+        g_strlcpy(words->at[i].text, all.at[i].text, sizeof words->at->text);
     }
     return true;
 }
