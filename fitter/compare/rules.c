@@ -127,6 +127,7 @@ static bool arguments_agree(Axis axis, const Record *a, const Record *b)
 /* A setting must agree, unless it is here. */
 static const Rule setting_exceptions[] = {
     {"n_gpus", DEVICES | BACKENDS | OFF_THE_GPU, false, NULL},
+    {"tensor_split", DEVICES, false, NULL},
     {"n_threads", DEVICES | GPU_ENGINES, false, NULL},
     {"n_batch", 0, false, batches_agree},
     {"n_ubatch", 0, false, micro_batches_agree},
@@ -179,7 +180,7 @@ static const Rule *rule_at(size_t index, const Field **field)
 static bool is_void(const Field *field, const Record *run)
 {
     size_t offset = field->offset - offsetof(Record, settings);
-    if (offset == offsetof(Settings, split_mode))
+    if (offset == offsetof(Settings, split_mode) || offset == offsetof(Settings, tensor_split))
         return !(run->settings.n_gpus > 1);
     return run->settings.n_gpus == 0 &&
            (offset == offsetof(Settings, n_gpu_layers) || offset == offsetof(Settings, n_cpu_moe));
@@ -221,12 +222,13 @@ static unsigned cases_of(Axis axis, const Record *a, const Record *b)
     return cases;
 }
 
-/* Having no arguments is a fact. So is having no name here: it marks another host's server.
- * Records without a number of requests are from when there was only ever one. */
+/* Having no arguments or no split is a fact. So is having no name here: it marks another host's
+ * server. Records without a number of requests are from when there was only ever one. */
 static bool is_reported(const Field *field, const Record *run)
 {
     return field_is_known(field, run) || field->offset == offsetof(Record, engine_args) ||
            field->offset == offsetof(Record, machine) ||
+           field->offset == offsetof(Record, settings.tensor_split) ||
            field->offset == offsetof(Record, settings.n_parallel);
 }
 

@@ -57,12 +57,26 @@ static bool add_value(GPtrArray *values, size_t key, const char *text, GStringCh
            fail(error, ERROR_INPUT, "more than the limit of %d values", SWEEP_MAX_SETUPS);
 }
 
+/* Its commas stand between the cards' shares, and make no list. */
+static bool add_split(GPtrArray *values, const char *text, GStringChunk *strings, GError **error)
+{
+    const char *split = setting_spell_split(text, false);
+    return split ? add_value(values, SETTING_tensor_split, split, strings, error)
+                 : fail(error, ERROR_INPUT,
+                        "\"%s\" is no split; give a share for each GPU, such as 24/12", text);
+}
+
 bool sweep_set(SettingStore store, size_t key, const GPtrArray *texts, GStringChunk *strings,
                GError **error)
 {
     g_autoptr(GPtrArray) values = g_ptr_array_new();
     for (guint i = 0; i < texts->len; i++) {
         const char *text = texts->pdata[i];
+        if (key == SETTING_tensor_split) {
+            if (!add_split(values, text, strings, error))
+                return false;
+            continue;
+        }
         if (groups_thousands(text))
             return fail(error, ERROR_INPUT,
                         "\"%s\" may be one number or two; leave the comma out, or put a space "

@@ -23,6 +23,7 @@ static const struct {
     {SETTING_n_gpu_layers, "-ngl", "(?:n-)?gpu-layers", NULL},
     {SETTING_n_cpu_moe, "-ncmoe", "n-cpu-moe", NULL},
     {SETTING_split_mode, "-sm", "split-mode", NULL},
+    {SETTING_tensor_split, "-ts", "tensor-split", NULL},
     {SETTING_n_batch, "-b", "batch-size", ": n_batch += (\\d+)"},
     {SETTING_n_ubatch, "-ub", "ubatch-size", ": n_ubatch += (\\d+)"},
     {SETTING_n_threads, "-t", "threads", "system_info: n_threads = (\\d+)"},
@@ -69,11 +70,19 @@ static bool keeps_off_gpus(Engine *engine)
            text_is(given_value(engine, "-ngl", "(?:n-)?gpu-layers"), "0");
 }
 
+/* llama-bench takes commas for a sweep, and all programs take slashes. */
+static const char *with_slashes(const char *split)
+{
+    g_autofree char *copy = g_strdup(split);
+    return copy ? g_intern_string(g_strdelimit(copy, ",", '/')) : NULL;
+}
+
 void llama_cpp_add_settings(Engine *engine, GPtrArray *command, Settings told, const char *help)
 {
     if (!given_value(engine, "-t", "threads"))
         engine_limit_threads(engine);
     told.n_threads = engine->asked.n_threads;
+    told.tensor_split = with_slashes(told.tensor_split);
     told.n_cpu_moe = told.n_cpu_moe > 0 ? told.n_cpu_moe : NAN; /* older builds lack the flag */
     for (size_t i = 0; i < G_N_ELEMENTS(flags); i++) {
         const Field *field = &setting_columns[flags[i].id];
@@ -95,6 +104,7 @@ void llama_cpp_spell(const Record *run, GString *text)
     Settings told = run->settings;
     told.n_gpu_layers = told.n_gpu_layers < 0 ? ALL_LAYERS : told.n_gpu_layers;
     told.n_cpu_moe = told.n_cpu_moe > 0 ? told.n_cpu_moe : NAN;
+    told.tensor_split = with_slashes(told.tensor_split);
     if (told.n_gpus == 1)
         told.split_mode = "none";
     for (size_t i = 0; i < G_N_ELEMENTS(flags); i++) {
@@ -200,8 +210,8 @@ void llama_cpp_read_load(Engine *engine, const char *log)
 void llama_cpp_read_result(Engine *engine, const cJSON *result)
 {
     /* The buffers tell these better: the result repeats what was asked. */
-    const SettingSet placed =
-        SETTING_BIT(n_gpu_layers) | SETTING_BIT(n_cpu_moe) | SETTING_BIT(split_mode);
+    const SettingSet placed = SETTING_BIT(n_gpu_layers) | SETTING_BIT(n_cpu_moe) |
+                              SETTING_BIT(split_mode) | SETTING_BIT(tensor_split);
     for (size_t i = 0; i < G_N_ELEMENTS(flags); i++) {
         const cJSON *item = json_get(result, setting_name(flags[i].id));
         bool is_settled = setting_columns[flags[i].id].type == FIELD_FLAG &&
@@ -239,6 +249,7 @@ static Settings expected_settings(const Engine *engine)
     /* If all was to lie on one GPU or none and does not, it is the placement that is at fault. */
     if (expected.n_gpu_layers <= 0)
         expected.n_gpu_layers = NAN;
+    expected.tensor_split = setting_spell_split(expected.tensor_split, true);
     if (facts->n_gpus == 0 && (expected.n_gpus == 1 || text_is(engine->setup->backend, "cpu")))
         expected.n_gpus = NAN;
     return expected;

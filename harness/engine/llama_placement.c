@@ -260,6 +260,7 @@ void llama_placement_record(Engine *engine, const EngineGpu *host)
 void llama_placement_read(Engine *engine, const char *log)
 {
     Settings *settings = &engine->facts.settings;
+    settings->tensor_split = setting_spell_split(settings->tensor_split, true);
     /* Automatic fitting loads the model for a trial first. */
     const char *load = g_strrstr(log, "loading model tensors");
     load = load ? load : log;
@@ -283,7 +284,7 @@ void llama_placement_read(Engine *engine, const char *log)
     settings->n_gpu_layers = !gpus->len ? NAN : is_partial ? offloaded : -1;
     settings->n_cpu_moe = gpus->len ? known_or(settings->n_cpu_moe, 0) : NAN;
     if (gpus->len < 2)
-        settings->split_mode = NULL;
+        settings->split_mode = settings->tensor_split = NULL;
     else if (strstr(load, "Meta("))
         settings->split_mode = "tensor";
     else

@@ -25,3 +25,9 @@
 
 /* Of a bare Settings, in the order of SettingId. */
 extern const Field setting_columns[], setting_keys[];
+
+enum { SPLIT_MOST_SHARES = 256 };
+
+/* A tensor_split in one spelling: "24,12" for "24.00/12.00". NULL if it is none. The text is
+ * interned. of_used leaves out the cards that get nothing, and gives NULL if one is left. */
+const char *setting_spell_split(const char *text, bool of_used);

@@ -13,7 +13,8 @@ SettingSet scenario_unusual_settings(const Scenario *scenario, double all_thread
     const double all_layers = 99; /* what people give where they mean all */
     const Settings *settings = &scenario->settings;
     bool on_cpu = scenario_is_on_cpu(scenario);
-    SettingSet set = settings_unusual(settings);
+    /* A split acts through the placement. */
+    SettingSet set = settings_unusual(settings) & ~SETTING_BIT(tensor_split);
     if (on_cpu || scenario->full_offload == FLAG_YES ||
         settings->n_gpu_layers > fmin(scenario->shape.n_layers, all_layers - 1))
         set &= ~SETTING_BIT(n_gpu_layers);

@@ -1,12 +1,15 @@
 #include "harness/scenario/settings.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 #define UNKNOWN_NUMBER NAN
 #define UNKNOWN_FLAG FLAG_UNKNOWN
 #define UNKNOWN_TEXT NULL
 
 #define DIFFERS_NUMBER(value, usual) (known(value) && (value) != (usual))
 #define DIFFERS_FLAG(value, usual) ((value) != FLAG_UNKNOWN && (value) != (usual))
-#define DIFFERS_TEXT(value, usual) ((value) && !text_is(value, usual))
+#define DIFFERS_TEXT(value, usual) ((value) && text_compare(value, usual) != 0)
 
 Settings settings_unknown(void)
 {
@@ -21,6 +24,24 @@ SettingSet settings_unusual(const Settings *settings)
     set |= DIFFERS_##type(settings->column, usual) ? SETTING_BIT(column) : 0;
     SETTINGS(ADD)
     return set;
+}
+
+int settings_read_split(const char *text, double *shares, int most)
+{
+    double sum = 0;
+    for (int count = 0; text && count < most;) {
+        char *end = NULL;
+        double share = strtod(text, &end);
+        if (end == text || !isfinite(share) || share < 0)
+            break;
+        shares[count++] = share;
+        sum += share;
+        end += strspn(end, " ");
+        if (!*end)
+            return sum > 0 && isfinite(sum) ? count : 0;
+        text = strchr(",/;", *end) ? end + 1 : NULL;
+    }
+    return 0;
 }
 
 const char *setting_name(SettingId id)

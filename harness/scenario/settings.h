@@ -24,6 +24,8 @@
     X(NUMBER, n_gpus, "gpus", 1, UNIT_COUNT, 1, 256, "GPUs that hold layers")                      \
     X(TEXT, split_mode, "split_mode", "layer", UNIT_NONE, 0, 0,                                    \
       "how several GPUs share the model: layer or tensor")                                         \
+    X(TEXT, tensor_split, "tensor_split", NULL, UNIT_NONE, 0, 0,                                   \
+      "each GPU's share of the model, such as 24,12")                                              \
     X(NUMBER, n_parallel, "parallel", 1, UNIT_COUNT, 1, 4096, "requests at once")
 
 #define SETTING_TYPE_NUMBER double
@@ -49,5 +51,8 @@ typedef unsigned SettingSet;
 Settings settings_unknown(void);
 /* Those that are known and not the usual value. */
 SettingSet settings_unusual(const Settings *settings);
+/* Reads a tensor_split, whose shares stand between commas or slashes, and returns their number.
+ * 0 if it is NULL, malformed, all zeros or longer than most. */
+int settings_read_split(const char *text, double *shares, int most);
 /* Its column. */
 const char *setting_name(SettingId id);
