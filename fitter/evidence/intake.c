@@ -4,6 +4,7 @@
 #include "fitter/evidence/selection.h"
 #include "fitter/evidence/table.h"
 #include "fitter/import/input.h"
+#include "fitter/import/rig.h"
 #include "harness/base/private.h"
 #include "harness/record/records.h"
 
@@ -14,6 +15,7 @@ enum { MOST_SUBJECTS = 30 };
 
 typedef struct {
     const Intake *intake;
+    const Catalogues *catalogues;
     const char *name, *path_digest;
     const char *source;     /* of rows that name none */
     const char *run_folder; /* its name within a folder of inputs, or NULL */
@@ -98,6 +100,7 @@ static bool on_row(void *data, const Observation *observation, size_t line, GErr
                .reading = intake->evidence->readings,
                .is_given = true};
     name_machine(reading, &row);
+    observation_complete_host(&row.observation, reading->catalogues);
     if (!row.observation.source)
         row.observation.source = reading->source;
     /* RAM is measured before the first run, and reads slowly under the same load. */
@@ -163,6 +166,7 @@ static bool read_rows(const Intake *intake, TextReader *text, const char *path, 
     g_autoptr(GHashTable) unwatched = g_hash_table_new(NULL, NULL);
     bool is_folder_itself = text_is(run_folder, ".");
     Reading state = {intake,
+                     reading.catalogues,
                      evidence_keep(intake->evidence, name && !is_folder_itself ? name : source),
                      path_digest,
                      source,

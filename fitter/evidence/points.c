@@ -149,7 +149,8 @@ static void describe(Point *point, Evidence *evidence)
     const Observation *typical = &typical_row(point)->observation;
     Scenario scenario = observation_scenario(typical);
     scenario.machine = point->scenario.machine;
-    scenario.device.bandwidth_gbs = point->scenario.device.bandwidth_gbs;
+    if (!scenario.cards)
+        scenario.device.bandwidth_gbs = point->scenario.device.bandwidth_gbs;
     point->scenario = scenario;
     point->contributor =
         typical->source_url && typical->source ? typical->source : typical->scenario.machine;

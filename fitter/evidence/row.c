@@ -1,5 +1,7 @@
 #include "fitter/evidence/row.h"
 
+#include "fitter/import/cards.h"
+#include "fitter/import/rig.h"
 #include "harness/base/csv.h"
 #include "harness/base/private.h"
 
@@ -27,13 +29,11 @@ static const char *const leading[ROW_KEYS] = {
     [KEY_MODEL] = "model quant class",
     [KEY_WORK] = "test n_tokens depth",
     [KEY_BUILD] = "engine build build_commit cpu_features driver host_cpu host_cores",
-    [KEY_SPECS] = "size_bytes synthetic ram_bandwidth_gbs",
+    [KEY_SPECS] = "size_bytes synthetic ram_bandwidth_gbs cards",
     [KEY_RATE] = "tps tps_stddev run date"};
 static const char *const of_origin[] = {"machine",    "source",     "source_url", "source_license",
                                         "provenance", "device_raw", "model_raw",  "model_file",
                                         "flag",       "pick",       NULL};
-/* They tell of the catalogue, and not of what ran. */
-static const char *const unkept_specs[] = {"aliases", "spec_source", "memory_options", NULL};
 
 static bool has_offset(const GArray *fields, size_t offset)
 {
@@ -67,9 +67,10 @@ const Field *row_fields(void)
         Field spec = *field;
         spec.name = g_intern_string(name);
         spec.offset += offsetof(Observation, scenario.device);
-        if (!g_strv_contains(unkept_specs, field->name))
+        if (!g_strv_contains(device_unkept_fields, field->name))
             add_column(fields, spec);
     }
+    add_column(fields, (Field)TEXT_FIELD("cards", offsetof(Observation, cards), "their specs"));
     return (const Field *)fields->data;
 }
 
@@ -201,7 +202,9 @@ void row_normalise(Row *row, GStringChunk *strings)
 {
     Observation *it = &row->observation;
     normalise_build(it, strings);
-    for (const char *const *name = unkept_specs; *name; name++)
+    observation_settle_split(it);
+    it->scenario.host.memory_gb = NAN; /* a row says where the model lay, not where it could */
+    for (const char *const *name = device_unkept_fields; *name; name++)
         FIELD_AT(const char *, fields_find(device_fields, *name), &it->scenario.device) = NULL;
     row->insist = row->insist == FLAG_YES ? FLAG_YES : FLAG_UNKNOWN;
     row->classic_only = row->classic_only == FLAG_YES ? FLAG_YES : FLAG_UNKNOWN;

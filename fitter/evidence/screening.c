@@ -27,7 +27,9 @@ static void hold_back(Row *row, const char *reason)
         row->doubt = reason;
 }
 
-static bool is_impossible(const Scenario *scenario, const Form *form, double tps)
+/* If all the scenario's cards were this one. */
+static bool is_impossible_on(const Scenario *scenario, const Device *device, const Form *form,
+                             double tps)
 {
     const Shape *shape = &scenario->shape;
     double cards = fmax(scenario->settings.n_gpus, 1);
@@ -35,8 +37,8 @@ static bool is_impossible(const Scenario *scenario, const Form *form, double tps
     double requests = fmax(scenario->settings.n_parallel, 1);
     if (scenario_generates(scenario))
         return generation_is_impossible(shape, scenario->sizes.tensors, tps / requests,
-                                        cards * scenario->device.bandwidth_gbs);
-    Peaks peaks = peaks_of(form, &scenario->device, scenario->backend);
+                                        cards * device->bandwidth_gbs);
+    Peaks peaks = peaks_of(form, device, scenario->backend);
     double most_flops = cards * peaks.matrix *
                         (peaks.is_cpu ? form->scales.most_cpu_peaks : form->scales.most_gpu_peaks);
     /* Apple scales a generation's cores with its bandwidth, so that guess is good enough. */
@@ -44,6 +46,15 @@ static bool is_impossible(const Scenario *scenario, const Form *form, double tps
                                                peaks.generation && !peaks.bandwidth_guessed);
     return prefill_is_impossible(shape, tps / cards) ||
            (is_known && prefill_flops(shape, tps) > most_flops);
+}
+
+static bool is_impossible(const Scenario *scenario, const Form *form, double tps)
+{
+    int kinds = scenario->cards ? (int)scenario->settings.n_gpus : 1;
+    for (int i = 0; i < kinds; i++)
+        if (!is_impossible_on(scenario, scenario_card(scenario, i), form, tps))
+            return false;
+    return true;
 }
 
 static int compare_errors(const void *first, const void *second)

@@ -1,6 +1,7 @@
 #include "fitter/evidence/selection.h"
 
 #include "fitter/formula/effects.h"
+#include "fitter/import/rig.h"
 
 static const char *incomplete(const Observation *row)
 {
@@ -35,9 +36,8 @@ const char *selection_unusable(const Observation *row, GString *scratch)
         return "other work disturbed the run";
     if (text_is(row->scenario.backend, "rpc"))
         return "ran on remote devices";
-    if (row->scenario.device.id && strchr(row->scenario.device.id, '+') &&
-        row->scenario.settings.n_gpus > 1)
-        return "ran on unlike cards together";
+    if (observation_rig_fault(row))
+        return observation_rig_fault(row);
     if (text_is(row->scenario.workload.test, "pp+tg"))
         return "prefill and generation in one rate";
     return incomplete(row);

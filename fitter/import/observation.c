@@ -1,7 +1,8 @@
 #include "fitter/import/observation.h"
 
+#include "fitter/import/cards.h"
 #include "fitter/import/names.h"
-#include "harness/catalogue/device_choice.h"
+#include "fitter/import/rig.h"
 #include "harness/model/quant.h"
 
 #define AT(member) offsetof(Observation, member)
@@ -120,47 +121,6 @@ Observation observation_from_record(const Record *record)
     return observation;
 }
 
-bool catalogues_load(Catalogues *catalogues, const GPtrArray *devices, const GPtrArray *models,
-                     GError **error)
-{
-    catalogues->by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    catalogues->devices = device_catalogue_load(devices, error);
-    catalogues->models = catalogues->devices ? model_catalogue_load(models, error) : NULL;
-    return catalogues->models;
-}
-
-void catalogues_clear(Catalogues *catalogues)
-{
-    g_clear_pointer(&catalogues->devices, device_catalogue_free);
-    g_clear_pointer(&catalogues->models, model_catalogue_free);
-    g_clear_pointer(&catalogues->by_name, g_hash_table_unref);
-}
-
-const Device *catalogues_device(const Catalogues *catalogues, const char *name)
-{
-    enum { MOST_REMEMBERED = 4096 };
-    void *device = NULL;
-    if (g_hash_table_lookup_extended(catalogues->by_name, name, NULL, &device))
-        return device;
-    if (g_hash_table_size(catalogues->by_name) >= MOST_REMEMBERED)
-        g_hash_table_remove_all(catalogues->by_name);
-    device = (void *)device_find(catalogues->devices, name, NULL);
-    g_hash_table_insert(catalogues->by_name, g_strdup(name), device);
-    return device;
-}
-
-static void complete_device(Observation *observation, const Catalogues *catalogues)
-{
-    const char *id = observation->scenario.device.id;
-    const Device *listed = id ? catalogues_device(catalogues, id) : NULL;
-    if (!listed)
-        return;
-    Device device = *listed;
-    fields_overlay(device_fields, &device, &observation->scenario.device);
-    device.id = listed->id;
-    observation->scenario.device = device;
-}
-
 static void complete_shape(Observation *observation, const ModelCatalogue *catalogue)
 {
     const Shape *own = &observation->scenario.shape;
@@ -195,7 +155,7 @@ static void complete_size(Observation *observation)
 
 void observation_complete(Observation *observation, const Catalogues *catalogues)
 {
-    complete_device(observation, catalogues);
+    observation_complete_rig(observation, catalogues);
     complete_shape(observation, catalogues->models);
     complete_size(observation);
     /* In a log, RPC is a helper beside the backend. In a record, it is what ran the layers. */
@@ -218,6 +178,13 @@ Scenario observation_scenario(const Observation *observation)
 {
     Scenario scenario = observation->scenario;
     Workload *workload = &scenario.workload;
+    size_t count = 0;
+    const Device *cards = cards_read(observation->cards, &count);
+    if (cards) {
+        scenario.cards = cards;
+        scenario.settings.n_gpus = (double)count;
+        scenario.device.bandwidth_gbs = cards->bandwidth_gbs;
+    }
     workload->context = known_or(workload->depth, 0) + known_or(workload->n_tokens, 0);
     scenario.sizes.file = scenario.sizes.tensors;
     scenario.build = observation_build_number(observation);

@@ -1,7 +1,7 @@
 /* A scenario, its measured rate and their origin: a row of a table, a record or a line of a log. */
 #pragma once
 
-#include "harness/catalogue/models.h"
+#include "fitter/import/catalogues.h"
 #include "harness/record/record.h"
 #include "harness/scenario/scenario.h"
 
@@ -9,6 +9,8 @@
 typedef struct {
     Scenario scenario; /* as it is stated; observation_scenario adds what follows from that */
     double tps, tps_stddev, run;
+    /* Unlike cards, as cards_spell writes them. The device is then the first with the id of all. */
+    const char *cards;
 
     /* What keeps measurements apart, though no formula reads it. */
     const char *driver, *build, *build_commit, *cpu_features;
@@ -35,20 +37,6 @@ extern const char *const observation_required[];
 void observation_init(Observation *observation);
 /* Borrows the record's texts. A record that is not measured gives no rate. */
 Observation observation_from_record(const Record *record);
-
-typedef struct {
-    DeviceCatalogue *devices;
-    ModelCatalogue *models;
-    GHashTable *by_name; /* what catalogues_device has found so far */
-} Catalogues;
-
-/* The built-in ones, with the files of --devices and --models (which may be NULL). */
-bool catalogues_load(Catalogues *catalogues, const GPtrArray *devices, const GPtrArray *models,
-                     GError **error);
-void catalogues_clear(Catalogues *catalogues);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Catalogues, catalogues_clear)
-/* As device_find, and quick for a name that comes again. */
-const Device *catalogues_device(const Catalogues *catalogues, const char *name);
 
 /* Fills what the row leaves unknown of its device and shape from the catalogues, gives both
  * their catalogue ids, and spells the backend our way. A table fills only some of the device and

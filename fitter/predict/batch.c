@@ -1,5 +1,6 @@
 #include "fitter/predict/batch.h"
 
+#include "fitter/import/rig.h"
 #include "fitter/language/language.h"
 #include "fitter/predict/measured.h"
 #include "fitter/predict/question.h"
@@ -106,6 +107,7 @@ static void append_prediction(Batch *batch, GHashTable *subjects, Observation *r
 {
     g_autoptr(GString) note = g_string_new(NULL);
     observation_complete(row, batch->catalogues);
+    observation_complete_host(row, batch->catalogues);
     assume_defaults(row, note);
     batch->rows++;
     Coefficients coefficients = constants_coefficients(batch->constants);
