@@ -3,6 +3,8 @@
 #include "harness/catalogue/device_choice.h"
 #include "harness/commands/cli.h"
 
+#include <string.h>
+
 enum { MOST_NOTES = 100 };
 
 struct LogNotes {
@@ -14,6 +16,7 @@ void log_notes_check_device(const Sink *sink)
 {
     g_autoptr(GError) unknown = NULL;
     if (sink->device && !known(sink->bandwidth_gbs) &&
+        !(strpbrk(sink->device, " +") && catalogues_rig(sink->catalogues, sink->device)) &&
         !device_find(sink->catalogues->devices, sink->device, &unknown))
         cli_note("--device: %s (a fit needs its bandwidth, from --bandwidth or --devices)",
                  unknown->message);

@@ -144,7 +144,7 @@ void bench_cells_add(BenchCells *cells, const char *title, const char *value)
         cells->text[found->meaning] = value;
     else if (!cells->strange_title)
         cells->strange_title = title;
-    if (!setting)
+    if (!setting || (found && found->meaning == BENCH_TENSOR_SPLIT))
         return;
     const char *name = found ? found->names : folded;
     if (!cells->settings)

@@ -67,8 +67,13 @@ bool bench_test_parse(const char *text, BenchTest *test);
 typedef struct {
     const char *engine, *test;
     double n_tokens, depth, tps, tps_stddev, n_parallel;
-    const char *flag; /* why it is doubtful, or NULL */
+    const char *flag;      /* why it is doubtful, or NULL */
+    bool is_of_any_server; /* the tool is a client, so --engine may name another */
+    bool follows_startup;  /* llama.cpp's start-up lines above are about it */
 } ToolRate;
+
+/* Of a client that does not say which server it measured. */
+#define ENGINE_UNNAMED "openai"
 
 /* Where the readers of the formats send what they find. */
 typedef struct {

@@ -17,6 +17,7 @@ enum { MOST_WAITING_ROWS = 10000, MOST_WAITING_BYTES = 16 << 20, LONGEST_QUOTE =
 typedef struct {
     Observation row;
     size_t line;
+    bool lists_rpc; /* among its backends */
 } Waiting;
 
 struct BenchLog {
@@ -29,6 +30,7 @@ struct BenchLog {
     Timings *timings;
     Serving *serving;
     Startup *startup;
+    Listing listing;
     BenchDevices *devices;
     BenchResults *results;
     GRegex *footer, *folders;
@@ -40,14 +42,19 @@ struct BenchLog {
     GError *problem;
 };
 
-static void send_row(BenchLog *log, Observation *row, size_t line)
+static void send_row(BenchLog *log, Waiting *result)
 {
+    /* Seen to name RPC only when it has a server; older builds name it whenever it is built in. */
+    const double first_exact_build = 11669;
+    Observation *row = &result->row;
+    if (result->lists_rpc && !row->flag && observation_build_number(row) >= first_exact_build)
+        row->flag = "remote_device";
     row->source = name_without_folder(text_name(log->text));
     if (known(observation_build_number(row))) /* so it is no packaged build */
         row->scenario.hobbled = FLAG_UNKNOWN;
     observation_complete(row, log->sink->catalogues);
     if (!log->problem)
-        log->sink->row(log->sink->data, row, line, &log->problem);
+        log->sink->row(log->sink->data, row, result->line, &log->problem);
 }
 
 /* footer is the build line's commit and number after the whole of it, or NULL. */
@@ -57,9 +64,9 @@ static void send_waiting(BenchLog *log, char **footer)
     footer = footer ? footer : early;
     for (guint i = 0; i < log->waiting->len; i++) {
         Waiting *waiting = &g_array_index(log->waiting, Waiting, i);
-        waiting->row.build_commit = footer && g_ascii_isxdigit(*footer[1]) ? footer[1] : NULL;
+        waiting->row.build_commit = footer && *footer[1] ? footer[1] : NULL;
         waiting->row.build = footer ? footer[2] : NULL;
-        send_row(log, &waiting->row, waiting->line);
+        send_row(log, waiting);
     }
     if (log->waiting->len)
         g_string_chunk_clear(log->strings);
@@ -85,8 +92,11 @@ static void on_header(void *data)
 static void add_result(BenchLog *log, const BenchCells *cells, const ToolRate *rate, size_t line)
 {
     g_autoptr(GError) error = NULL;
-    Waiting result = {.line = line};
-    log->has_begun = log->has_results = true;
+    const char *backend = cells->text[BENCH_BACKEND];
+    Waiting result = {.line = line,
+                      .lists_rpc =
+                          backend && strstr(backend, "RPC") && !cells->text[BENCH_DEVICES]};
+    log->has_begun = log->has_results = log->listing.has_rates = true;
     if (!bench_results_read(log->results, cells, rate, log->is_debug_build ? "debug_build" : NULL,
                             &result.row, &error)) {
         on_broken(log, error->message, line);
@@ -97,7 +107,7 @@ static void add_result(BenchLog *log, const BenchCells *cells, const ToolRate *r
         log->waiting_bytes > MOST_WAITING_BYTES)
         send_waiting(log, NULL);
     if (names_build) {
-        send_row(log, &result.row, line);
+        send_row(log, &result);
         return;
     }
     fields_keep(observation_fields, &result.row, log->strings);
@@ -116,7 +126,7 @@ static void on_rate(void *data, const ToolRate *rate, const BenchCells *own, siz
 {
     BenchLog *log = data;
     g_auto(BenchCells) cells = {0};
-    if (g_str_has_prefix(rate->engine, "llama-"))
+    if (rate->follows_startup)
         startup_fill(log->startup, &cells);
     if (own)
         bench_cells_overlay(&cells, own);
@@ -136,9 +146,9 @@ BenchLog *bench_log_new(TextReader *text, const Sink *sink)
     log->timings = timings_new(&log->listener);
     log->serving = serving_new(&log->listener);
     log->startup = startup_new();
-    log->devices = bench_devices_new(sink);
+    log->devices = bench_devices_new(sink, &log->listing);
     log->results = bench_results_new(sink, log->devices);
-    log->footer = g_regex_new("\\bbuild: ([0-9a-f]{6,40}|unknown) \\((\\d{1,9})\\)(?! with)",
+    log->footer = g_regex_new("\\bbuild: (?:([0-9a-f]{6,40})|[a-z]+) \\((\\d{1,9})\\)(?! with)",
                               G_REGEX_RAW | G_REGEX_CASELESS, 0, NULL);
     log->folders = g_regex_new("(?:[A-Z]:|~)?[/\\\\][^'\":]*[/\\\\]", G_REGEX_RAW, 0, NULL);
     log->waiting = g_array_new(FALSE, FALSE, sizeof(Waiting));
@@ -216,16 +226,16 @@ static bool read_footer(BenchLog *log, const char *line)
     }
     send_waiting(log, parts);
     log->has_results = false;
-    bench_devices_end_run(log->devices);
+    listing_end_run(&log->listing);
     log->is_debug_build = false;
     return true;
 }
 
 static bool read_device(BenchLog *log, const char *line)
 {
-    if (bench_devices_may_list(line))
+    if (listing_may_take(line))
         timings_end(log->timings);
-    if (!bench_devices_add_line(log->devices, line))
+    if (!listing_add_line(&log->listing, line))
         return false;
     /* Another run starts, so no build line below is about the rows above. */
     send_waiting(log, NULL);
@@ -262,6 +272,9 @@ static void read_message(BenchLog *log, const char *line)
             startup_forget(log->startup);
         log->has_used_startup = false;
     }
+    if (strstr(line, "using device "))
+        timings_end(log->timings);
+    listing_add_message(&log->listing, line);
     startup_add_line(log->startup, line);
     if (!has_any(line, failures))
         return;

@@ -3,6 +3,7 @@
 #include "fitter/import/model.h"
 #include "fitter/import/names.h"
 #include "fitter/import/pattern.h"
+#include "fitter/import/rig.h"
 
 #include <string.h>
 
@@ -49,6 +50,7 @@ static void add_flag(BenchResults *results, const char *flag)
 {
     static const char *const advice[][2] = {
         {"backend_unclear", "the build has two GPU backends, and no column says which ran"},
+        {"cards_unclear", "the log lists unlike cards, and not which were used; give --device"},
         {"class_unclear",
          "the model is in no catalogue and may be a MoE; describe it with --models"},
         {"debug_build", "the build has assertions or a sanitizer on"},
@@ -158,9 +160,8 @@ static bool take_rate(const BenchResults *results, const BenchCells *cells, cons
                       Observation *row, GError **error)
 {
     bool is_prefill = g_str_equal(rate->test, "pp");
-    bool measures_any = text_is(rate->engine, "openai") || text_is(rate->engine, "vllm");
     const char *given = results->sink->facts.engine;
-    row->scenario.engine = given && measures_any ? given : rate->engine;
+    row->scenario.engine = given && rate->is_of_any_server ? given : rate->engine;
     row->scenario.workload.test = is_prefill ? "pp" : "tg";
     row->scenario.workload.n_tokens = rate->n_tokens;
     row->scenario.workload.depth = rate->depth;
@@ -289,7 +290,28 @@ static Flag find_offload(const BenchCells *cells, const Settings *settings, cons
     return known(needed) ? FLAG_NO : FLAG_UNKNOWN;
 }
 
-static void note_device(BenchResults *results, const Observation *row, const Device *device)
+/* What is known of all the row's cards together. A figure that one of them lacks is unknown. */
+typedef struct {
+    double card_bytes; /* unknown for a processor and for unified memory */
+    bool has_bandwidth;
+} Cards;
+
+static Cards add_up_cards(const Catalogues *catalogues, const Observation *row)
+{
+    Observation complete = *row;
+    observation_complete_rig(&complete, catalogues);
+    Scenario scenario = observation_scenario(&complete);
+    Cards cards = {0, true};
+    for (int i = 0; i < fmin(fmax(scenario.settings.n_gpus, 1), MOST_GPUS); i++) {
+        const Device *card = scenario_card(&scenario, i);
+        bool is_card = text_is(card->kind, "discrete") || text_is(card->kind, "laptop");
+        cards.card_bytes += is_card ? card->memory_gb * GIB : NAN;
+        cards.has_bandwidth &= known(card->bandwidth_gbs);
+    }
+    return cards;
+}
+
+static void note_device(BenchResults *results, const Observation *row, Cards cards)
 {
     const Sink *sink = results->sink;
     if (!row->scenario.backend)
@@ -298,8 +320,8 @@ static void note_device(BenchResults *results, const Observation *row, const Dev
         return;
     if (!row->scenario.device.id)
         note(results, "no device is named; give --device");
-    else if (device && known(device->bandwidth_gbs))
-        note(results, "device \"%s\" is %s", row->device_raw, device->id);
+    else if (cards.has_bandwidth)
+        note(results, "device \"%s\" is %s", row->device_raw, row->scenario.device.id);
     else if (!known(sink->bandwidth_gbs))
         note(results, "device \"%s\" has no known bandwidth; give --device or --bandwidth",
              row->device_raw);
@@ -313,11 +335,10 @@ static void read_placement(BenchResults *results, const BenchCells *cells, const
     if (text_is(doubt, "device_conflict"))
         note(results, "rows flagged %s stay out of fits: the log names \"%s\", and --device %s",
              doubt, row->device_raw, row->scenario.device.id);
-    const Device *device = row->scenario.device.id ? catalogues_device(results->sink->catalogues,
-                                                                       row->scenario.device.id)
-                                                   : NULL;
+    Cards cards = add_up_cards(results->sink->catalogues, row);
     row->scenario.device.bandwidth_gbs = results->sink->bandwidth_gbs;
-    note_device(results, row, device);
+    if (!text_is(doubt, "remote_device"))
+        note_device(results, row, cards);
     const char *label = cells->text[BENCH_BACKEND];
     if (!g_strcmp0(row->scenario.backend, "cpu")) {
         row->scenario.full_offload = FLAG_YES;
@@ -343,11 +364,7 @@ static void read_placement(BenchResults *results, const BenchCells *cells, const
     if (row->scenario.full_offload == FLAG_UNKNOWN)
         add_flag(results, "offload_unclear");
     /* Drivers spill into RAM without a word. */
-    bool is_card =
-        device && (!g_strcmp0(device->kind, "discrete") || !g_strcmp0(device->kind, "laptop"));
-    if (is_card && row->scenario.full_offload == FLAG_YES &&
-        row->scenario.sizes.tensors >
-            device->memory_gb * GIB * known_or(row->scenario.settings.n_gpus, 1))
+    if (row->scenario.full_offload == FLAG_YES && row->scenario.sizes.tensors > cards.card_bytes)
         add_flag(results, "exceeds_vram");
 }
 
@@ -366,7 +383,7 @@ bool bench_results_read(BenchResults *results, const BenchCells *cells, const To
         !read_whole(cells->text[BENCH_PARAMS], "params", UNIT_PARAMS, &row->scenario.shape.params,
                     error))
         return false;
-    if (text_is(row->scenario.engine, "openai"))
+    if (text_is(row->scenario.engine, ENGINE_UNNAMED))
         note(results, "llama-benchy does not say which server it measured; give --engine");
     if (!rate && !known(row->scenario.sizes.tensors + row->scenario.shape.params))
         note(results, "the model's size or parameter count is missing; a fit needs both");

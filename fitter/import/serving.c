@@ -51,7 +51,14 @@ static void send_summary(const BenchListener *listener, const double figures[FIG
 {
     double prompt = round(figures[INPUT] / figures[REQUESTS]);
     double limit = fmin(figures[LIMIT], figures[REQUESTS]);
-    ToolRate rate = {"vllm", "pp", prompt, 0, 1000 * prompt / figures[FIRST_MS], NAN, 1, NULL};
+    ToolRate rate = {"vllm",
+                     "pp",
+                     prompt,
+                     0,
+                     1000 * prompt / figures[FIRST_MS],
+                     NAN,
+                     1,
+                     .is_of_any_server = true};
     /* With several requests, a first token also waits for the others' prompts. */
     if (limit == 1)
         listener->rate(listener->data, &rate, cells, line);

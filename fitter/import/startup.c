@@ -7,7 +7,7 @@
 #define INFO(key) PATTERN(key, "(?:print_info|print_meta): " key " += (.+)")
 #define VALUE(key) PATTERN(key, "\\b" key " += (-?\\w+)")
 
-enum { ARCHITECTURE, MODEL_TYPE, FILE_TYPE };
+enum { ARCHITECTURE, MODEL_TYPE, FILE_TYPE, FITTING };
 
 /* The titles are llama-bench's for the same facts. */
 static struct {
@@ -17,6 +17,8 @@ static struct {
     [ARCHITECTURE] = {NULL, INFO("arch")},
     [MODEL_TYPE] = {NULL, INFO("model type")},
     [FILE_TYPE] = {NULL, PATTERN("type", "(?:file type|model ftype) += (.+)")},
+    [FITTING] = {NULL, PATTERN("fitting params", "(fitting params) to device memory")},
+    {"sm", PATTERN("Meta device", "Meta device for (tensor) parallelism")},
     {"filename", PATTERN("loading model '", "loading model '(.+)'")},
     {"filename", PATTERN("tensors from ", "tensors from (.+) \\(version")},
     {"size", PATTERN("BPW", "size += ([\\d.,]+ [GM]iB) \\(")},
@@ -86,6 +88,8 @@ void startup_fill(Startup *startup, BenchCells *cells)
     for (size_t i = 0; i < G_N_ELEMENTS(facts); i++)
         if (facts[i].title && values[i])
             bench_cells_add(cells, facts[i].title, values[i]);
+    if (values[FITTING] && !cells->setting[SETTING_n_gpu_layers])
+        cells->text[BENCH_AUTO_FIT] = values[FITTING];
     if (!values[ARCHITECTURE] || !values[FILE_TYPE])
         return;
     g_free(startup->label);

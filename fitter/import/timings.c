@@ -1,6 +1,7 @@
 #include "fitter/import/timings.h"
 
 #include "fitter/import/pattern.h"
+#include "harness/scenario/engine_traits.h"
 
 #include <string.h>
 
@@ -43,16 +44,26 @@ static void send_request(Timings *timings, const char *engine, double cached, do
     const BenchListener *listener = timings->listener;
     Request request = timings->request;
     timings->request = no_request;
-    ToolRate rate = {engine, "pp",      request.prompt, cached, request.prompt_tps,
-                     NAN,    sequences, request.flag};
+    ToolRate rate = {engine,
+                     "pp",
+                     request.prompt,
+                     cached,
+                     request.prompt_tps,
+                     NAN,
+                     sequences,
+                     .flag = request.flag,
+                     .follows_startup = engine_traits(engine)->is_llama_cpp};
     if (request.may_be_cached)
         rate.flag = "prompt_cache";
     else if (!request.flag && rate.n_tokens < FEWEST_PROMPT_TOKENS)
         rate.flag = "few_tokens";
     if (request.prompt_line)
         listener->rate(listener->data, &rate, NULL, request.prompt_line);
-    rate = (ToolRate){engine,      "tg", request.generated, cached + known_or(request.prompt, 0),
-                      request.tps, NAN,  sequences,         request.flag};
+    rate.test = "tg";
+    rate.n_tokens = request.generated;
+    rate.depth = cached + known_or(request.prompt, 0);
+    rate.tps = request.tps;
+    rate.flag = request.flag;
     if (!request.flag && !request.prompt_line)
         rate.flag = "depth_unclear";
     else if (!request.flag && rate.n_tokens < FEWEST_GENERATED_TOKENS)

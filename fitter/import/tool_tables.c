@@ -93,7 +93,8 @@ static void send_both(const BenchListener *listener, const BenchCells *cells,
                      is_sweep ? value[CACHED] : 0,
                      value[PROMPT_RATE],
                      NAN,
-                     .n_parallel = is_sweep ? 1 : value[SEQUENCES]};
+                     .n_parallel = is_sweep ? 1 : value[SEQUENCES],
+                     .follows_startup = true};
     if (rate.n_tokens != 0)
         listener->rate(listener->data, &rate, cells, line);
     rate.test = "tg";
@@ -119,14 +120,14 @@ static void read_benchy_row(ToolTables *tables, char **row, size_t line)
     bool is_prefix = *test[1];
     double tokens = printed_number(test[3]);
     double depth = known_or(printed_number(test[4]), 0);
-    /* It measures any server with OpenAI's interface, and does not say which. */
-    ToolRate rate = {"openai",
+    ToolRate rate = {ENGINE_UNNAMED,
                      test[2],
                      tokens,
                      depth,
                      printed_number(figures[1]),
                      printed_number(figures[2]),
-                     .n_parallel = known_or(printed_number(test[5]), 1)};
+                     .n_parallel = known_or(printed_number(test[5]), 1),
+                     .is_of_any_server = true};
     tables->kept_prefix = is_prefix || depth == tables->kept_prefix ? depth : 0;
     if (is_prefix && g_str_equal(rate.test, "tg"))
         return; /* its length is not printed, and the row after next tells the same */

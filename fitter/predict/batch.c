@@ -1,5 +1,6 @@
 #include "fitter/predict/batch.h"
 
+#include "fitter/formula/retired.h"
 #include "fitter/import/rig.h"
 #include "fitter/language/language.h"
 #include "fitter/predict/measured.h"
@@ -107,10 +108,12 @@ static void append_prediction(Batch *batch, GHashTable *subjects, Observation *r
 {
     g_autoptr(GString) note = g_string_new(NULL);
     observation_complete(row, batch->catalogues);
-    observation_complete_host(row, batch->catalogues);
     assume_defaults(row, note);
     batch->rows++;
     Coefficients coefficients = constants_coefficients(batch->constants);
+    /* Released constants keep the figures that they gave for such a row. */
+    if (coefficients.n_forms && !form_is_retired(coefficients_form(&coefficients, NULL)))
+        observation_complete_host(row, batch->catalogues);
     Scenario scenario = observation_scenario(row);
     Estimate estimate;
     take_tensors(batch, subjects, row, &scenario);
