@@ -1,62 +1,50 @@
 #include "fitter/advice/answer.h"
 
-#include "fitter/advice/placing.h"
+#include "fitter/advice/checks.h"
+#include "harness/scenario/placing.h"
 
-#include <stdlib.h>
-
-const double usual_ram_gb[] = {32, 64, 128, 256, 0};
-
-Scenario query_scenario(const Query *query, const Rig *rig)
+static void predict(Answer *answer, const Advisor *advisor, Scenario scenario)
 {
-    Scenario scenario = query->scenario;
-    rig_apply(rig, &scenario, query->coefficients, query->formula);
-    return scenario;
-}
-
-static void predict(Answer *answer, const Query *query, Scenario scenario)
-{
+    const Coefficients *coefficients = advisor->coefficients;
+    rig_assume_host(&scenario, coefficients, advisor->formula);
+    scenario.settings.split_mode = check_split_mode(&scenario);
     answer->scenario = scenario;
-    answer->is_cache_bounded = false;
-    answer->scenario.settings =
-        placing_choose(&scenario, &query->coefficients->memory, query->formula);
-    if (placing_is_modelled(query->coefficients, query->formula))
+    answer->max_parallel = NAN;
+    if (!placing_is_the_engines(&scenario, &coefficients->memory, advisor->formula))
+        answer->scenario.settings =
+            placing_choose(&scenario, &coefficients->memory, advisor->formula);
+    if (rig_placing_is_modelled(coefficients, advisor->formula))
         scenario = answer->scenario;
-    answer->has_figures = (query->skips_prefill ? prediction_of_generation : prediction_make)(
-        &answer->prediction, query->coefficients, query->formula, &scenario);
+    answer->has_figures = (advisor->skips_prefill ? prediction_of_generation : prediction_make)(
+        &answer->prediction, coefficients, advisor->formula, &scenario);
 }
 
-/* With no cache, or with that of a model whose heads share nothing. */
-static void predict_at_bound(Answer *answer, const Query *query, Scenario scenario, bool is_upper)
+static bool serves(Answer *answer, const Advisor *advisor, Scenario scenario, int requests)
 {
-    Shape *shape = &scenario.shape;
-    double guess = memory_kv_bytes(&query->coefficients->memory, shape, 1);
-    shape->kv_token_bytes = is_upper ? known_or(4 * shape->hidden * shape->n_layers, guess) : 0;
-    shape->swa_token_bytes = 0;
-    predict(answer, query, scenario);
+    const EngineTraits *engine = engine_traits(scenario.engine);
+    scenario.settings.n_parallel = requests;
+    predict(answer, advisor, scenario);
+    return requests <= engine->most_requests &&
+           (requests == 1 || !check_model(&scenario, engine->format).code) && answer_runs(answer) &&
+           answer->prediction.request.tps >= advisor->min_tps;
 }
 
-void answer_make(Answer *answer, const Query *query, const Rig *rig)
+void answer_make(Answer *answer, const Advisor *advisor, const Scenario *question)
 {
-    Scenario scenario = query_scenario(query, rig);
-    Prediction *prediction = &answer->prediction;
-    Answer bound;
-    predict(answer, query, scenario);
-    if (!answer->has_figures || !query->is_named || !prediction->placement.need.kv_estimated ||
-        !(scenario.workload.context > 0))
+    if (!isinf(question->settings.n_parallel)) {
+        predict(answer, advisor, *question);
         return;
-    predict_at_bound(&bound, query, scenario, false);
-    Verdict at_best = bound.prediction.verdict;
-    predict_at_bound(&bound, query, scenario, true);
-    /* The rule by parameters gives a large model more than any of its width can need. */
-    if (bound.prediction.placement.need.kv < prediction->placement.need.kv &&
-        (bound.prediction.verdict != prediction->verdict || at_best != prediction->verdict)) {
-        *answer = bound;
-        answer->is_cache_bounded = true;
     }
-    if (at_best != bound.prediction.verdict) {
-        prediction->verdict = VERDICT_UNKNOWN;
-        prediction->reason = BARE_REASON("cache_decides");
+    int served = 0;
+    int too_many = 1;
+    for (; serves(answer, advisor, *question, too_many); too_many *= 2)
+        served = too_many;
+    while (too_many - served > 1) {
+        int middle = (served + too_many) / 2;
+        *(serves(answer, advisor, *question, middle) ? &served : &too_many) = middle;
     }
+    serves(answer, advisor, *question, served ? served : 1);
+    answer->max_parallel = served;
 }
 
 static void add_shortfall(const Answer *answer, Reasons *notes)
@@ -77,43 +65,113 @@ static void add_shortfall(const Answer *answer, Reasons *notes)
                     REASON("raise_wired_limit", {.number = ceil(placement->device_bytes / GIB)}));
 }
 
-void answer_notes(const Answer *answer, const Query *query, const Rig *rig, Reasons *notes)
+static void add_faster_backend(const Answer *answer, Advisor advisor, Scenario question,
+                               Reasons *notes)
+{
+    static const char *const rivals[] = {"vulkan", "rocm", "cuda"};
+    const double worth_a_change = 1.1;
+    double own = answer->prediction.generation.rate.tps;
+    if (!answer_runs(answer) || !question.device.vendor || question.machine ||
+        text_is(question.backend, "metal"))
+        return;
+    advisor.skips_prefill = true;
+    question.settings.n_parallel = answer->scenario.settings.n_parallel;
+    for (size_t i = 0; i < COUNT_OF(rivals); i++) {
+        Answer other;
+        if (text_is(rivals[i], answer->scenario.backend) ||
+            !rig_takes_backend(&question, rivals[i]))
+            continue;
+        question.backend = rivals[i];
+        answer_make(&other, &advisor, &question);
+        double tps = other.prediction.generation.rate.tps;
+        if (tps > worth_a_change * own &&
+            other.prediction.asterisks.count <= answer->prediction.asterisks.count)
+            reasons_add(notes, REASON("faster_backend", {.text = rivals[i]}, {.number = tps}));
+    }
+}
+
+static void add_choices(const Answer *answer, const Scenario *question, Reasons *notes)
+{
+    const Scenario *scenario = &answer->scenario;
+    const Placement *placement = &answer->prediction.placement;
+    const EngineTraits *engine = engine_traits(scenario->engine);
+    bool offloads = placement->ram_share > 0 && placement->fits;
+    if (offloads && engine->spill == SPILL_BY_ITSELF)
+        reasons_add(notes, BARE_REASON("ollama_places"));
+    else if (offloads && placement->holdings.more[GUESS_SIZE] > 0 &&
+             !known(question->settings.n_gpu_layers) && !known(question->settings.n_cpu_moe))
+        reasons_add(notes,
+                    REASON("size_padded", {.number = 100 * placement->holdings.more[GUESS_SIZE]}));
+    if (scenario->settings.split_mode && !question->settings.split_mode)
+        reasons_add(notes, REASON("split_by_layers", {.number = scenario->settings.n_gpus}));
+    if (placement->fits && placement->device_bytes > scenario->device.gpu_share_gb * GIB &&
+        !scenario_is_on_cpu(scenario))
+        reasons_add(notes, REASON("raise_gtt", {.number = scenario->device.gpu_share_gb}));
+}
+
+void answer_notes(const Answer *answer, const Advisor *advisor, const Scenario *question,
+                  Reasons *notes)
 {
     const Scenario *scenario = &answer->scenario;
     const Placement *placement = &answer->prediction.placement;
     double assumed_gbs = scenario->host.bandwidth_gbs;
-    bool offloads = placement->ram_share > 0 && placement->fits;
-    if (placement->need.kv_estimated && scenario->workload.context > 0)
+    if (placement->need.kv_estimated && scenario->workload.context > 0) {
+        double each = memory_kv_bytes(&advisor->coefficients->memory, &scenario->shape, 1);
         reasons_add(notes,
-                    REASON("cache_estimated",
-                           {.number = query->coefficients->memory.fallback_kv_bytes / 1000}));
-    if (answer->is_cache_bounded)
-        reasons_add(notes, BARE_REASON("cache_bounded"));
-    if (offloads && !known(rig->host.bandwidth_gbs) && memory_is_on_card(&scenario->device))
+                    REASON("cache_estimated", {.number = each * 1e6 / scenario->shape.params}));
+    }
+    if (placement->ram_share > 0 && placement->fits && !known(question->host.bandwidth_gbs) &&
+        memory_is_on_card(&scenario->device))
         reasons_add(notes, known(assumed_gbs) ? REASON("ram_assumed", {.number = assumed_gbs})
                                               : BARE_REASON("ram_usual"));
-    if (offloads && text_is(scenario->engine, "ollama"))
-        reasons_add(notes, BARE_REASON("ollama_places"));
+    add_choices(answer, question, notes);
     add_shortfall(answer, notes);
+    add_faster_backend(answer, *advisor, *question, notes);
+}
+
+Settings answer_settings(const Answer *answer, char text[SPLIT_TEXT_SIZE])
+{
+    const Placement *placement = &answer->prediction.placement;
+    Settings settings = answer->scenario.settings;
+    if (!settings.tensor_split && placement->allocation.n_gpus > 1 &&
+        engine_traits(answer->scenario.engine)->spill == SPILL_AS_TOLD)
+        settings.tensor_split = split_text(placement->split, placement->allocation.n_gpus, text);
+    return settings;
 }
 
 bool answer_command(const Answer *answer, const ModelAddress *weights, CommandLine *command,
                     CommandLine *server)
 {
-    const Settings *settings = &answer->scenario.settings;
-    bool is_placed = settings->n_gpu_layers >= 0 || settings->n_cpu_moe > 0;
+    char split[SPLIT_TEXT_SIZE];
+    Scenario scenario = answer->scenario;
+    scenario.settings = answer_settings(answer, split);
+    bool is_placed = scenario.settings.n_gpu_layers >= 0 || scenario.settings.n_cpu_moe > 0 ||
+                     engine_traits(scenario.engine)->spill == SPILL_BY_ITSELF;
     command->count = server->count = 0;
     /* Without the model's layers, nothing says how many fit. */
     return answer->prediction.verdict != VERDICT_DOES_NOT_RUN &&
            (is_placed || !(answer->prediction.placement.ram_share > 0)) &&
-           command_line_make(&answer->scenario, weights, command, server);
+           command_line_make(&scenario, weights, command, server);
+}
+
+TurnTime answer_turn(const Answer *answer)
+{
+    const Prediction *prediction = &answer->prediction;
+    double output = answer->scenario.workload.n_tokens;
+    double tokens = prediction->new_tokens;
+    Rate reads = tokens > 0 ? prediction->prefill.rate : (Rate){1, 1, 1};
+    Rate writes = output > 0 ? prediction->request : (Rate){NAN, NAN, NAN};
+    return (TurnTime){tokens / reads.tps + output / writes.tps,
+                      tokens / reads.high_tps + output / writes.high_tps,
+                      tokens / reads.low_tps + output / writes.low_tps};
 }
 
 void answer_figures(const Answer *answer, AnswerFigure figures[ANSWER_FIGURES])
 {
     const Prediction *prediction = &answer->prediction;
     const Need *need = &prediction->placement.need;
-    double prompt_ms = 1000 * answer->scenario.workload.depth;
+    double prompt_ms = 1000 * prediction->new_tokens;
+    TurnTime turn = answer_turn(answer);
     const AnswerFigure all[ANSWER_FIGURES] = {
         {"weights_bytes", round(need->weights)},
         {"projector_bytes", round(need->projector)},
@@ -131,117 +189,12 @@ void answer_figures(const Answer *answer, AnswerFigure figures[ANSWER_FIGURES])
         {"prefill_tps", prediction->prefill.rate.tps},
         {"ttft_ms", prompt_ms / prediction->prefill.rate.tps},
         {"ttft_low_ms", prompt_ms / prediction->prefill.rate.high_tps},
-        {"ttft_high_ms", prompt_ms / prediction->prefill.rate.low_tps}};
+        {"ttft_high_ms", prompt_ms / prediction->prefill.rate.low_tps},
+        {"request_tps", prediction->request.tps},
+        {"total_s", turn.seconds},
+        {"total_low_s", turn.low},
+        {"total_high_s", turn.high},
+        {"max_parallel", answer->max_parallel}};
     for (int i = 0; i < ANSWER_FIGURES; i++)
         figures[i] = all[i];
-}
-
-bool listing_of(const Answer *answer, double min_tps, Listing *listing)
-{
-    const Prediction *prediction = &answer->prediction;
-    const Placement *placement = &prediction->placement;
-    bool offloads = placement->ram_share > 0;
-    *listing = (Listing){.memory_gb = answer->scenario.device.memory_gb,
-                         .n_gpus = fmax(answer->scenario.settings.n_gpus, 1),
-                         .ram_gb = offloads ? answer->scenario.host.memory_gb : NAN,
-                         .ram_share = offloads ? placement->ram_share : NAN,
-                         .need_bytes = offloads ? placement->need.total : placement->device_bytes,
-                         .rate = prediction->generation.rate,
-                         .verdict = prediction->verdict,
-                         .reason = prediction->reason,
-                         .asterisk = prediction->asterisks.items[0]};
-    return answer_runs(answer) && !(listing->rate.tps < min_tps);
-}
-
-int listing_compare(const void *first, const void *second)
-{
-    const Listing *a = first;
-    const Listing *b = second;
-    if (a->verdict != b->verdict)
-        return a->verdict < b->verdict ? -1 : 1;
-    return (a->rate.tps < b->rate.tps) - (a->rate.tps > b->rate.tps);
-}
-
-static void answer_best_size(Answer *best, const Query *query, Rig rig)
-{
-    answer_make(best, query, &rig);
-    const char *sizes = rig.device.memory_options;
-    for (char *end = NULL; sizes && best->prediction.verdict != VERDICT_RUNS_WELL; sizes = end) {
-        Answer larger;
-        rig.device.memory_gb = strtod(sizes, &end);
-        if (!(rig.device.memory_gb > 0))
-            return;
-        answer_make(&larger, query, &rig);
-        if (larger.prediction.verdict < best->prediction.verdict)
-            *best = larger;
-    }
-}
-
-static bool list_with_ram(const Query *query, Rig rig, double min_tps, Listing *listing)
-{
-    Answer answer;
-    const double *ram = usual_ram_gb;
-    /* What stays on the card does not turn on the RAM's size, so it is chosen once. */
-    Query placed = *query;
-    do {
-        rig.host.memory_gb = *ram++;
-        answer_make(&answer, &placed, &rig);
-        if (!answer.prediction.placement.need.kv_estimated &&
-            placing_is_modelled(query->coefficients, query->formula))
-            placed.scenario.settings = answer.scenario.settings;
-    } while (*ram && !answer.prediction.placement.fits);
-    bool is_listed = listing_of(&answer, min_tps, listing);
-    listing->adds_ram = true;
-    return is_listed;
-}
-
-static bool list_several(const Query *query, Rig rig, double min_tps, Listing *listing)
-{
-    Answer answer;
-    rig.host.memory_gb = NAN;
-    for (int cards = 2; cards <= 4; cards *= 2) {
-        rig.n_gpus = cards;
-        answer_make(&answer, query, &rig);
-        if (listing_of(&answer, min_tps, listing))
-            return true;
-    }
-    return false;
-}
-
-/* An Apple chip whose cores are not stated stands for variants that are listed. */
-static bool is_candidate(const Scenario *asked, const Device *device, const char *kind)
-{
-    const Settings *settings = &asked->settings;
-    bool is_apple = text_is(device->kind, "apple");
-    bool needs_card =
-        settings->n_gpus > 1 || settings->n_gpu_layers >= 0 || settings->n_cpu_moe > 0;
-    if ((is_apple && !known(device->compute_units)) || (text_is(asked->engine, "mlx") && !is_apple))
-        return false;
-    return (!kind || text_is(device->kind, kind)) && (!needs_card || memory_is_on_card(device));
-}
-
-int listings_of_device(const Query *query, Rig rig, RigFigures figures, double min_tps,
-                       Listing listings[MOST_LISTINGS], const char **backend, Verdict *verdict)
-{
-    Reason failure;
-    Answer answer;
-    if (!rig_takes_ram(&rig.device))
-        figures.ram_gb = NAN;
-    if (!memory_is_on_card(&rig.device))
-        figures.ram_bandwidth_gbs = NAN;
-    if (!is_candidate(&query->scenario, &rig.device, figures.kind) ||
-        !rig_settle(&rig, &figures, &failure))
-        return -1;
-    answer_best_size(&answer, query, rig);
-    *backend = rig.backend;
-    *verdict = answer.prediction.verdict;
-    int count = listing_of(&answer, min_tps, listings);
-    const Placement *placement = &answer.prediction.placement;
-    if (!memory_is_on_card(&rig.device) || (placement->fits && !(placement->ram_share > 0)))
-        return count;
-    if (!known(rig.host.memory_gb))
-        count += list_with_ram(query, rig, min_tps, listings + count);
-    if (text_is(rig.device.kind, "discrete") && !known(query->scenario.settings.n_gpus))
-        count += list_several(query, rig, min_tps, listings + count);
-    return count;
 }

@@ -10,8 +10,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-const char *const bundle_engines[BUNDLE_ENGINES] = {NULL, "ollama", "mlx", "vllm"};
-
 typedef struct {
     BundleWriter *write; /* NULL to unpack */
     void *sink;
@@ -171,6 +169,8 @@ static void move_weights(Stream *stream, BundledWeights *weights, const Shape *s
     move_number(stream, &sizes->file);
     move_number(stream, &sizes->tensors);
     move_number(stream, &sizes->embedding);
+    move_number(stream, &sizes->projector);
+    move_number(stream, &sizes->doubt);
     LayerSize *layers = move_count(stream, sizes->layers, &n_layers, sizeof(LayerSize));
     for (size_t i = 0; i < n_layers; i++) {
         move_number(stream, &layers[i].bytes);
@@ -209,6 +209,7 @@ static void move_bundle(Stream *stream, Bundle *bundle)
     for (size_t i = 0; i < bundle->n_quants; i++) {
         move_text(stream, &bundle->quants[i].name);
         move_number(stream, &bundle->quants[i].bits);
+        bundle->quants[i].format = move_integer(stream, bundle->quants[i].format, 1);
     }
     bundle->models = move_count(stream, bundle->models, &bundle->n_models, sizeof(BundledModel));
     for (size_t i = 0; i < bundle->n_models; i++)

@@ -5,13 +5,13 @@
 #include "fitter/advice/command_line.h"
 #include "fitter/formula/coefficients.h"
 
-enum { BUNDLE_ENGINES = 4 };
-/* The first is NULL, for llama.cpp. */
-extern const char *const bundle_engines[BUNDLE_ENGINES];
+/* The first of engine_names, which are the servers. */
+enum { BUNDLE_ENGINES = 6 };
 
 typedef struct {
     const char *name;
     double bits;
+    QuantFormat format;
 } BundledQuant;
 
 /* A model in one quantisation. */

@@ -1,7 +1,5 @@
 #include "fitter/advice/command_line.h"
 
-#include "fitter/advice/placing.h"
-
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -47,7 +45,6 @@ static bool is_quantised(const char *cache_type)
 static void add_placement(CommandLine *command, const Scenario *scenario)
 {
     const Settings *settings = &scenario->settings;
-    int layers[ALLOCATION_MAX_GPUS];
     if (scenario_is_on_cpu(scenario)) {
         add_text(command, "-dev", "none"); /* with -ngl 0, a GPU would still prefill */
         return;
@@ -55,14 +52,7 @@ static void add_placement(CommandLine *command, const Scenario *scenario)
     add_number(command, "-ngl", settings->n_gpu_layers >= 0 ? settings->n_gpu_layers : ALL_LAYERS);
     add_number(command, "-ncmoe", settings->n_cpu_moe > 0 ? settings->n_cpu_moe : NAN);
     add_text(command, "-sm", settings->n_gpus > 1 ? settings->split_mode : NULL);
-    if (!placing_split_layers(scenario, layers))
-        return;
-    char list[ALLOCATION_MAX_GPUS * 12] = "";
-    int length = 0;
-    for (int card = 0; card < fmin(settings->n_gpus, ALLOCATION_MAX_GPUS); card++)
-        length += snprintf(list + length, sizeof list - (size_t)length, "%s%d", card ? "," : "",
-                           layers[card]);
-    add_text(command, "-ts", list);
+    add_text(command, "-ts", settings->tensor_split);
 }
 
 const char *command_stand_in(const Scenario *scenario, char text[STAND_IN_SIZE])

@@ -1,11 +1,20 @@
 #include "fitter/advice/rig.h"
 
-#include "fitter/advice/placing.h"
+#include "fitter/formula/retired.h"
+#include "harness/scenario/device_fields.h"
 
 /* The backends that are one maker's alone, and that maker's usual one. */
 static const char *const makers[][2] = {{"apple", "metal"}, {"nvidia", "cuda"}, {"amd", "rocm"}};
 
-static void take_figures(Rig *rig, const RigFigures *figures)
+Scenario rig_unknown(void)
+{
+    Scenario rig = {.build = NAN, .settings = settings_unknown()};
+    fields_init(device_fields, &rig.device);
+    rig.host = rig.device;
+    return rig;
+}
+
+static void take_figures(Scenario *rig, const RigFigures *figures)
 {
     Device *device = &rig->device;
     if (figures->kind)
@@ -22,17 +31,54 @@ static void take_figures(Rig *rig, const RigFigures *figures)
     host->compute_units = known_or(figures->host_cores, host->compute_units);
 }
 
-static const char *usual_backend(const Device *device)
+static bool runs_on(const char *backend, const Device *device)
 {
-    if (text_is(device->kind, "cpu"))
-        return "cpu";
+    bool runs = text_is(backend, "cpu") == text_is(device->kind, "cpu");
+    for (size_t i = 0; device->vendor && i < COUNT_OF(makers); i++)
+        if (text_is(backend, makers[i][1]))
+            runs &= text_is(device->vendor, makers[i][0]);
+    return runs;
+}
+
+/* The first card on which it does not run, or NULL. */
+static const Device *refuser_of(const Scenario *rig, const char *backend)
+{
+    for (int i = 0; i < (rig->cards ? rig->settings.n_gpus : 1); i++)
+        if (!runs_on(backend, scenario_card(rig, i)))
+            return scenario_card(rig, i);
+    return NULL;
+}
+
+bool rig_takes_backend(const Scenario *rig, const char *backend)
+{
+    const char *const *backends = engine_traits(rig->engine)->backends;
+    return (!backends || texts_have(backends, backend)) && !refuser_of(rig, backend);
+}
+
+static const char *makers_backend(const Device *device)
+{
     for (size_t i = 0; i < COUNT_OF(makers); i++)
         if (text_is(device->kind, makers[i][0]) || text_is(device->vendor, makers[i][0]))
             return makers[i][1];
     return "vulkan";
 }
 
-static bool settle_backend(Rig *rig, Reason *failure)
+/* Cards of several makers have only Vulkan in common. */
+static const char *usual_backend(const Scenario *rig)
+{
+    const Device *device = &rig->device;
+    if (text_is(device->kind, "cpu"))
+        return "cpu";
+    const char *own = refuser_of(rig, makers_backend(device)) ? "vulkan" : makers_backend(device);
+    for (const char *const *backend = engine_traits(rig->engine)->backends; backend && *backend;
+         backend++)
+        if (text_is(*backend, own) || (text_is(*backend, "vulkan") && !text_is(own, "metal")) ||
+            (text_is(*backend, "sycl") && text_is(device->vendor, "intel")))
+            return *backend;
+    return own;
+}
+
+static bool settle_backend(Scenario *rig, Reason *failure)
 {
     Device *device = &rig->device;
     if (!rig->backend && !device->kind && !device->id) {
@@ -40,7 +86,7 @@ static bool settle_backend(Rig *rig, Reason *failure)
         return false;
     }
     if (!rig->backend)
-        rig->backend = usual_backend(device);
+        rig->backend = usual_backend(rig);
     bool on_processor = text_is(rig->backend, "cpu");
     if (!device->kind && text_is(rig->backend, "metal"))
         device->kind = "apple";
@@ -52,18 +98,20 @@ static bool settle_backend(Rig *rig, Reason *failure)
     }
     if (!device->kind)
         device->kind = "discrete";
-    bool fits = on_processor == text_is(device->kind, "cpu");
-    for (size_t i = 0; device->vendor && i < COUNT_OF(makers); i++)
-        if (text_is(rig->backend, makers[i][1]))
-            fits &= text_is(device->vendor, makers[i][0]);
-    *failure =
-        REASON("wrong_backend", {.text = rig->backend},
-               {.text = device->id ? device->id : device->kind}, {.text = usual_backend(device)});
-    return fits;
+    const Device *refuser = refuser_of(rig, rig->backend);
+    if (refuser)
+        *failure = REASON("wrong_backend", {.text = rig->backend},
+                          {.text = refuser->id ? refuser->id : refuser->kind},
+                          {.text = usual_backend(rig)});
+    return !refuser;
 }
 
-bool rig_settle(Rig *rig, const RigFigures *figures, Reason *failure)
+bool rig_settle(Scenario *rig, const RigFigures *figures, Reason *failure)
 {
+    if (rig->cards && (known(figures->memory_gb) || known(figures->bandwidth_gbs))) {
+        *failure = BARE_REASON("unlike_figures");
+        return false;
+    }
     take_figures(rig, figures);
     if (!settle_backend(rig, failure))
         return false;
@@ -83,17 +131,9 @@ bool rig_takes_ram(const Device *device)
     return memory_is_on_card(device) || !known(device->memory_gb);
 }
 
-bool rig_check(const Rig *rig, const Settings *settings, const char *engine, Reason *failure)
+bool rig_placing_is_modelled(const Coefficients *coefficients, Formula formula)
 {
-    *failure = (Reason){0};
-    if (settings->n_gpus > 1 && !memory_is_on_card(&rig->device))
-        *failure = BARE_REASON("no_cards");
-    else if (text_is(rig->backend, "cpu") &&
-             (settings->n_gpu_layers > 0 || settings->n_cpu_moe > 0))
-        *failure = BARE_REASON("no_gpu");
-    else if (text_is(engine, "mlx") && !text_is(rig->backend, "metal"))
-        *failure = BARE_REASON("no_apple");
-    return !failure->code;
+    return formula == FORMULA_STRUCTURAL && form_has_setups(coefficients_form(coefficients, NULL));
 }
 
 void rig_assume_host(Scenario *scenario, const Coefficients *coefficients, Formula formula)
@@ -101,25 +141,25 @@ void rig_assume_host(Scenario *scenario, const Coefficients *coefficients, Formu
     Device *host = &scenario->host;
     host->kind = "cpu";
     /* Newer constants have a figure of their own. */
-    if (!placing_is_modelled(coefficients, formula))
+    if (!rig_placing_is_modelled(coefficients, formula))
         host->bandwidth_gbs = known_or(host->bandwidth_gbs, COMMON_RAM_BANDWIDTH_GBS);
-    if (!engine_takes_gguf(scenario->engine))
+    if (engine_traits(scenario->engine)->spill == SPILL_NEVER)
         host->memory_gb = NAN;
+    /* A classic row and a processor's effects hold only for the bandwidth that they were fitted
+     * with. */
+    if (scenario->has_other_bandwidth &&
+        (formula == FORMULA_CLASSIC || scenario_is_on_cpu(scenario)))
+        scenario->device.id = NULL;
 }
 
-void rig_apply(const Rig *rig, Scenario *scenario, const Coefficients *coefficients,
-               Formula formula)
+void rig_apply(const Scenario *rig, Scenario *scenario)
 {
     scenario->device = rig->device;
     scenario->cards = rig->cards;
+    scenario->has_other_bandwidth = rig->has_other_bandwidth;
     scenario->backend = rig->backend;
     scenario->machine = rig->machine;
     scenario->host = rig->host;
-    if (rig->n_gpus > 1 && !known(scenario->settings.n_gpus))
-        scenario->settings.n_gpus = rig->n_gpus;
-    /* A classic row and a processor's effects hold only for the bandwidth that they were fitted
-     * with. */
-    if (rig->has_other_bandwidth && (formula == FORMULA_CLASSIC || scenario_is_on_cpu(scenario)))
-        scenario->device.id = NULL;
-    rig_assume_host(scenario, coefficients, formula);
+    if (rig->settings.n_gpus > 1 && !known(scenario->settings.n_gpus))
+        scenario->settings.n_gpus = rig->settings.n_gpus;
 }

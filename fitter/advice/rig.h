@@ -1,4 +1,5 @@
-/* The machine of a question: a catalogue's device or none, with the user's figures over it. */
+/* Settles the machine of a scenario: a catalogue's device or none, with the user's figures over it.
+ */
 #pragma once
 
 #include "fitter/formula/prediction.h"
@@ -12,28 +13,26 @@ typedef struct {
     double memory_gb, bandwidth_gbs, ram_gb, ram_bandwidth_gbs, host_cores;
 } RigFigures;
 
-typedef struct {
-    Device device;
-    const char *backend; /* NULL takes the device's usual one */
-    const char *machine; /* NULL is a typical one */
-    double n_gpus;
-    Device host;              /* with unknown memory, nothing is offloaded */
-    bool has_other_bandwidth; /* than the device is listed with */
-    const Device *cards;      /* as in a Scenario */
-} Rig;
+/* A scenario with an unknown machine, engine and settings, and no model. */
+Scenario rig_unknown(void);
 
-/* Lays the figures over the rig, and settles its backend and its kind. */
-bool rig_settle(Rig *rig, const RigFigures *figures, Reason *failure);
+/* Lays the figures over the machine, and settles its kind and, for the scenario's engine, its
+ * backend. */
+bool rig_settle(Scenario *rig, const RigFigures *figures, Reason *failure);
+
+/* Puts one scenario's machine into another. A number of GPUs that is set there stays. */
+void rig_apply(const Scenario *rig, Scenario *scenario);
 
 /* Whether RAM that is given for many devices applies to this one: it stands beside a card, or in a
  * board that takes any amount. */
 bool rig_takes_ram(const Device *device);
 
-/* Whether the settled rig can take these settings and this engine. */
-bool rig_check(const Rig *rig, const Settings *settings, const char *engine, Reason *failure);
+/* Whether the engine has this backend, and the backend runs on every card. */
+bool rig_takes_backend(const Scenario *rig, const char *backend);
 
-/* Puts the rig into a scenario that has its engine and its settings. */
-void rig_apply(const Rig *rig, Scenario *scenario, const Coefficients *coefficients,
-               Formula formula);
-/* The part of that which a table's row needs too: what a host is taken to be. */
+/* Whether the coefficients' figures follow the settings that place a model. Those of the first
+ * release take an equal share of every layer instead. */
+bool rig_placing_is_modelled(const Coefficients *coefficients, Formula formula);
+
+/* Sets what these coefficients take a host and a device with another bandwidth to be. */
 void rig_assume_host(Scenario *scenario, const Coefficients *coefficients, Formula formula);

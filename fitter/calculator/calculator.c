@@ -1,4 +1,5 @@
 /* The calculator's four questions. This folder is built to WebAssembly, and is not in tokcal. */
+#include "fitter/advice/checks.h"
 #include "fitter/calculator/browser.h"
 #include "fitter/calculator/form.h"
 #include "fitter/calculator/reply.h"
@@ -22,14 +23,14 @@ void calculator_open(const char *bundle_bytes)
     entries = calloc(bundle.n_models + MOST_LISTINGS * bundle.n_devices, sizeof *entries);
 }
 
-static void reply_curve(Query query, const Rig *rig)
+static void reply_curve(Advisor advisor, Scenario question)
 {
-    query.skips_prefill = true;
+    advisor.skips_prefill = true;
     reply_list("curve");
     for (int context = SHORTEST_PLOTTED; context <= LONGEST_PLOTTED; context *= 2) {
         Answer answer;
-        query.scenario.workload = (Workload){.depth = usual_prompt(context), .context = context};
-        answer_make(&answer, &query, rig);
+        question.workload = (Workload){.depth = usual_prompt(context), .context = context};
+        answer_make(&answer, &advisor, &question);
         if (!known(answer.prediction.generation.rate.tps))
             break;
         reply_object(NULL);
@@ -44,34 +45,37 @@ void calculator_answer(void)
 {
     static CommandLine command, server;
     Reason failure;
-    Rig rig;
     Answer answer;
     Reasons notes = {.count = 0};
-    Query query = form_query(&bundle);
-    const BundledWeights *weights = form_take_model(&bundle, form_model(&bundle), &query, &failure);
-    if (!weights || !form_rig(&bundle, &query, &rig, &failure)) {
+    Advisor advisor = form_advisor(&bundle);
+    Scenario question = form_question();
+    const BundledWeights *weights =
+        form_take_model(&bundle, form_model(&bundle), &question, &failure);
+    if (weights && form_take_rig(&bundle, &question, &failure))
+        failure = check_whole(&question);
+    if (!weights || failure.code) {
         reply_reason("refusal", &failure);
         return;
     }
-    query.skips_prefill = false;
-    answer_make(&answer, &query, &rig);
+    advisor.skips_prefill = false;
+    answer_make(&answer, &advisor, &question);
     if (!answer.has_figures) {
         reply_reason("refusal", &answer.prediction.reason);
         return;
     }
-    answer_notes(&answer, &query, &rig, &notes);
+    answer_notes(&answer, &advisor, &question, &notes);
     if (weights->size_estimated == FLAG_YES && !known(form_number("size")))
-        reasons_add(&notes, REASON("size_estimated", {.text = query.scenario.quant}));
-    ModelAddress address = form_address(weights, &query.scenario);
+        reasons_add(&notes, REASON("size_estimated", {.text = question.quant}));
+    ModelAddress address = form_address(weights, &question);
     if (answer_command(&answer, &address, &command, &server))
         reply_reason("command_note",
-                     &REASON("no_download", {.text = command_stand_in(&query.scenario,
-                                                                      (char[STAND_IN_SIZE]){0})}));
+                     &REASON("no_download",
+                             {.text = command_stand_in(&question, (char[STAND_IN_SIZE]){0})}));
     reply_answer(&answer);
     reply_reasons("notes", &notes);
     reply_command("command", &command);
     reply_command("server_command", &server);
-    reply_curve(query, &rig);
+    reply_curve(advisor, question);
 }
 
 /* Equals stay in the catalogue's order, as in predict's lists. */
@@ -100,26 +104,27 @@ static void reply_entries(size_t count)
 void calculator_models(void)
 {
     Reason failure;
-    Rig rig;
-    Query query = form_query(&bundle);
-    if (!form_rig(&bundle, &query, &rig, &failure)) {
+    Advisor advisor = form_advisor(&bundle);
+    Scenario question = form_question();
+    if (!form_take_rig(&bundle, &question, &failure)) {
         reply_reason("refusal", &failure);
         return;
     }
-    if (!known(rig.device.memory_gb + rig.device.bandwidth_gbs)) {
+    if (!known(question.device.memory_gb + question.device.bandwidth_gbs)) {
         reply_reason("refusal",
-                     &BARE_REASON(known(rig.device.memory_gb) ? "no_bandwidth" : "no_memory"));
+                     &BARE_REASON(known(question.device.memory_gb) ? "no_bandwidth" : "no_memory"));
         return;
     }
     size_t count = 0;
     for (size_t i = 0; i < bundle.n_models; i++) {
         Answer answer;
-        if (bundle.models[i].is_listed != FLAG_YES)
+        if (bundle.models[i].is_listed != FLAG_YES ||
+            !form_take_model(&bundle, &bundle.models[i], &question, &failure) ||
+            check_whole(&question).code)
             continue;
-        form_take_model(&bundle, &bundle.models[i], &query, &failure);
-        answer_make(&answer, &query, &rig);
-        entries[count] = (Entry){.index = i, .variant = query.scenario.quant};
-        count += listing_of(&answer, form_number("min_speed"), &entries[count].listing);
+        answer_make(&answer, &advisor, &question);
+        entries[count] = (Entry){.index = i, .variant = question.quant};
+        count += listing_of(&advisor, &answer, &entries[count].listing);
     }
     reply_entries(count);
 }
@@ -127,23 +132,22 @@ void calculator_models(void)
 void calculator_devices(void)
 {
     Reason failure;
-    Query query = form_query(&bundle);
-    if (!form_take_model(&bundle, form_model(&bundle), &query, &failure)) {
+    Advisor advisor = form_advisor(&bundle);
+    Scenario question = form_question();
+    if (!form_take_model(&bundle, form_model(&bundle), &question, &failure)) {
         reply_reason("refusal", &failure);
         return;
     }
-    Rig rig = form_bare_rig();
     RigFigures figures = form_figures();
-    double min_tps = form_number("min_speed");
     size_t count = 0;
     for (size_t i = 0; i < bundle.n_devices && !bundle.devices[i].backend; i++) {
         Listing listings[MOST_LISTINGS];
-        const char *backend = NULL;
+        Scenario rig = question;
         Verdict verdict;
         rig.device = bundle.devices[i].device;
-        int ways = listings_of_device(&query, rig, figures, min_tps, listings, &backend, &verdict);
+        int ways = listings_of_device(&advisor, &rig, figures, listings, &verdict);
         for (int way = 0; way < ways; way++)
-            entries[count++] = (Entry){listings[way], i, backend};
+            entries[count++] = (Entry){listings[way], i, rig.backend};
     }
     reply_entries(count);
 }
@@ -151,19 +155,25 @@ void calculator_devices(void)
 void calculator_plan(void)
 {
     Reason failure;
-    Query query = form_query(&bundle);
-    if (!form_take_model(&bundle, form_model(&bundle), &query, &failure)) {
+    Advisor advisor = form_advisor(&bundle);
+    Scenario question = form_question();
+    if (!form_take_model(&bundle, form_model(&bundle), &question, &failure)) {
         reply_reason("refusal", &failure);
         return;
     }
-    const Scenario *scenario = &query.scenario;
+    const Scenario *scenario = &question;
     Plan plan = {
         .shape = scenario->shape,
         .bits = known_or(form_number("bits"), 8 * scenario->sizes.tensors / scenario->shape.params),
         .kv_bits = known_or(form_number("kv_bits"), PLAN_USUAL_KV_BITS),
         .batch = known_or(form_number("parallel"), 1),
         .overhead = known_or(form_number("overhead"), PLAN_USUAL_OVERHEAD_PERCENT) / 100};
-    if (!query.is_named) {
+    if (question.model && !known(form_number("bits")) && !known(form_number("kv_bits")) &&
+        !known(form_number("overhead"))) {
+        plan.scenario = scenario;
+        plan.rules = &advisor.coefficients->memory;
+    }
+    if (!question.model) {
         plan.shape.n_layers = form_number("layers");
         plan.shape.n_kv_heads = form_number("kv_heads");
         plan.shape.head_dim = form_number("head_dim");

@@ -1,30 +1,35 @@
 #include "fitter/calculator/form.h"
 
+#include "fitter/advice/checks.h"
 #include "fitter/advice/sizing.h"
 #include "fitter/calculator/browser.h"
-#include "harness/scenario/device_fields.h"
 
 #define BILLION 1e9
 
 static int engine_index(const char *engine)
 {
     int index = BUNDLE_ENGINES - 1;
-    while (index && !text_is(engine, bundle_engines[index]))
+    while (index && !text_is(engine, engine_names[index]))
         index--;
     return index;
 }
 
-Query form_query(const Bundle *bundle)
+Advisor form_advisor(const Bundle *bundle)
+{
+    return (Advisor){&bundle->coefficients, bundle->formula, form_number("min_speed"), true};
+}
+
+Scenario form_question(void)
 {
     double context = form_number("context");
-    Scenario scenario = {.engine = form_text("engine"),
-                         .build = NAN,
-                         .settings = settings_unknown(),
-                         .workload = {.depth = usual_prompt(context), .context = context}};
+    Scenario scenario = rig_unknown();
+    scenario.engine = form_text("engine");
+    scenario.backend = form_text("backend");
+    scenario.workload = (Workload){.depth = usual_prompt(context), .context = context};
     scenario.settings.type_k = scenario.settings.type_v = form_text("cache_type");
     scenario.settings.n_gpus = form_number("gpus");
     scenario.settings.n_parallel = form_number("parallel");
-    return (Query){&bundle->coefficients, bundle->formula, scenario, .skips_prefill = true};
+    return scenario;
 }
 
 const BundledModel *form_model(const Bundle *bundle)
@@ -45,20 +50,21 @@ static bool take_numbers(Scenario *scenario, const BundledQuant *quant, Reason *
     return sizing_check(shape, &scenario->sizes, failure);
 }
 
-const BundledWeights *form_take_model(const Bundle *bundle, const BundledModel *model, Query *query,
-                                      Reason *failure)
+const BundledWeights *form_take_model(const Bundle *bundle, const BundledModel *model,
+                                      Scenario *scenario, Reason *failure)
 {
-    Scenario *scenario = &query->scenario;
     size_t quant =
         (size_t)known_or(form_number("quant"), model->usual_quants[engine_index(scenario->engine)]);
     const BundledWeights *weights = &model->weights[quant];
-    query->is_named = model->name != NULL;
     scenario->model = model->name;
     scenario->quant = bundle->quants[quant].name;
     scenario->shape = model->shape;
     scenario->shape.weight_mix = weights->weight_mix;
     scenario->sizes = weights->sizes;
-    return model->name || take_numbers(scenario, &bundle->quants[quant], failure) ? weights : NULL;
+    if (!model->name && !take_numbers(scenario, &bundle->quants[quant], failure))
+        return NULL;
+    *failure = check_model(scenario, bundle->quants[quant].format);
+    return failure->code ? NULL : weights;
 }
 
 ModelAddress form_address(const BundledWeights *weights, const Scenario *scenario)
@@ -78,25 +84,18 @@ RigFigures form_figures(void)
                         .host_cores = NAN};
 }
 
-Rig form_bare_rig(void)
-{
-    Rig rig = {.backend = form_text("backend"), .n_gpus = 1};
-    fields_init(device_fields, &rig.device);
-    rig.host = rig.device;
-    return rig;
-}
-
-bool form_rig(const Bundle *bundle, const Query *query, Rig *rig, Reason *failure)
+bool form_take_rig(const Bundle *bundle, Scenario *scenario, Reason *failure)
 {
     double index = form_number("device");
     RigFigures figures = form_figures();
-    *rig = form_bare_rig();
     if (known(index)) {
         const BundledDevice *listed = &bundle->devices[(size_t)index];
-        rig->device = listed->device;
-        rig->machine = listed->machine;
-        rig->backend = rig->backend ? rig->backend : listed->backend;
+        scenario->device = listed->device;
+        scenario->machine = listed->machine;
+        scenario->backend = scenario->backend ? scenario->backend : listed->backend;
     }
-    return rig_settle(rig, &figures, failure) &&
-           rig_check(rig, &query->scenario.settings, query->scenario.engine, failure);
+    if (!rig_settle(scenario, &figures, failure))
+        return false;
+    *failure = check_rig(scenario);
+    return !failure->code;
 }

@@ -48,6 +48,16 @@ void reply_answer(const Answer *answer)
     answer_figures(answer, figures);
     for (int i = 0; i < ANSWER_FIGURES; i++)
         reply_number(figures[i].key, figures[i].value);
+    const Holdings *holdings = &prediction->placement.holdings;
+    reply_list("devices");
+    for (int i = 0; i < holdings->n_devices; i++) {
+        reply_object(NULL);
+        reply_text("device", scenario_card(scenario, i)->id);
+        reply_number("need_bytes", round(holdings->devices[i].need_bytes));
+        reply_number("usable_bytes", round(holdings->devices[i].usable_bytes));
+        reply_end();
+    }
+    reply_end();
     reply_text("quant", scenario->quant);
     reply_text("backend", scenario->backend);
     reply_number("memory_gb", scenario->device.memory_gb);
@@ -74,6 +84,8 @@ void reply_plan(const Plan *plan, double context)
 {
     PlanBytes bytes = plan_bytes(plan, context);
     reply_number("bits", plan->bits);
+    reply_text("rule", plan_rule(plan));
+    reply_number("projector_gib", bytes.projector / GIB);
     reply_number("weights_gib", bytes.weights / GIB);
     reply_number("kv_gib", bytes.kv / GIB);
     reply_number("state_gib", bytes.state / GIB);
@@ -83,8 +95,8 @@ void reply_plan(const Plan *plan, double context)
     for (const double *gib = plan_memory_gib; *gib; gib++) {
         reply_object(NULL);
         reply_number("memory_gib", *gib);
-        reply_number("spare_gib", *gib - bytes.total / GIB);
-        reply_number("longest_context", plan_longest_context(plan, *gib * GIB));
+        reply_number("spare_gib", plan_spare(plan, context, *gib) / GIB);
+        reply_number("longest_context", plan_longest_context(plan, *gib));
         reply_end();
     }
     reply_end();

@@ -1,8 +1,8 @@
 /* The parts of the calculator's replies. Keys are those of predict's and memory's JSON. */
 #pragma once
 
-#include "fitter/advice/answer.h"
 #include "fitter/advice/command_line.h"
+#include "fitter/advice/listing.h"
 #include "fitter/formula/plan.h"
 
 /* Nothing if it has no code. */

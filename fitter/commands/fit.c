@@ -141,7 +141,7 @@ static bool replace_backend(Revision *revision, const char *label, GError **erro
     return true;
 }
 
-/* The built-in version before the release gives the thresholds, and the classic rows that the
+/* The built-in version before the release gives the use cases, and the classic rows that the
  * inputs cannot. */
 static const char *version_before(const char *release)
 {
@@ -176,7 +176,7 @@ static bool settle_options(FitOptions *options, GError **error)
 static bool plan_release(Revision *revision, GError **error)
 {
     revision->recipe.follows = false;
-    revision->recipe.drops_machines = true;
+    revision->recipe.is_release = true;
     for (guint i = 0; i < revision->evidence->rows->len; i++) {
         const Row *row = evidence_row(revision->evidence, i);
         const char *const *replaced = (const char *const *)revision->recipe.replaced->pdata;

@@ -1,7 +1,8 @@
 #include "fitter/commands/commands.h"
+#include "fitter/commands/store_notes.h"
 #include "fitter/formula/plan.h"
 #include "fitter/language/language.h"
-#include "fitter/predict/subject.h"
+#include "fitter/predict/question.h"
 #include "harness/base/table.h"
 #include "harness/scenario/buffers.h"
 
@@ -38,27 +39,23 @@ static const Field option_fields[] = {
     {0},
 };
 
-static bool take_model(Plan *plan, const char *name, const char *quant, GError **error)
+static Subject *take_model(Plan *plan, const char *name, const char *quant,
+                           const ModelCatalogue *catalogue, GError **error)
 {
     Shape *shape = &plan->shape;
     SubjectOptions options = {name, quant, .params = shape->params, .active_params = NAN,
                               .size_gb = NAN};
-    if (known(shape->n_layers) || known(shape->n_kv_heads) || known(shape->head_dim))
-        return fail(error, ERROR_USAGE, "give MODEL or --layers, --kv-heads and --head-dim");
     options.active_params = shape->params; /* they do not bear on memory, so are not asked for */
-    g_autoptr(ModelCatalogue) catalogue = model_catalogue_load(NULL, error);
-    g_autoptr(Subject) subject = catalogue ? subject_open(&options, catalogue, error) : NULL;
+    Subject *subject = subject_open(&options, catalogue, error);
     if (!subject)
-        return false;
+        return NULL;
     if (subject->model->note)
         cli_note("%s", subject->model->note);
     if (subject->model->estimated_params == subject->shape.params)
         cli_note("The parameters are estimated, as the model type is unknown; --params sets them.");
     *shape = subject->shape;
-    shape->architecture = shape->model_class = shape->weight_mix =
-        NULL; /* they go with the subject */
     plan->bits = known_or(plan->bits, 8 * subject->sizes.tensors / shape->params);
-    return true;
+    return subject;
 }
 
 static bool take_numbers(Plan *plan, const char *quant_name, GError **error)
@@ -76,6 +73,9 @@ static bool take_numbers(Plan *plan, const char *quant_name, GError **error)
 /* Why predict may answer otherwise. Free with g_free. */
 static char *compare_with_predict(const Plan *plan, double context, PlanBytes bytes)
 {
+    if (plan->scenario)
+        return g_strdup("This is predict's rule for one graphics card. The card keeps part of its "
+                        "memory free, and the input embedding stays in system RAM.");
     double buffers = buffers_compute_bytes(&plan->shape, context);
     g_autofree char *size =
         known(buffers) ? g_strdup_printf(" (at most %.2f GiB here)", buffers / GIB) : NULL;
@@ -85,7 +85,7 @@ static char *compare_with_predict(const Plan *plan, double context, PlanBytes by
         size ? size : "", bytes.overhead / GIB);
 }
 
-static Table *fit_table(const Plan *plan, double total_bytes)
+static Table *fit_table(const Plan *plan, double context)
 {
     static const Column columns[] = {{"memory_gib", "GiB", CELL_NUMBER, 0},
                                      {"fits", "Fits", CELL_TEXT, 0},
@@ -94,11 +94,11 @@ static Table *fit_table(const Plan *plan, double total_bytes)
                                      {0}};
     Table *table = table_new(columns);
     for (const double *gib = plan_memory_gib; *gib; gib++) {
-        double spare = *gib - total_bytes / GIB;
+        double spare = plan_spare(plan, context, *gib) / GIB;
         table_add_number(table, *gib);
         table_add_text(table, spare >= 0 ? "yes" : "no");
         table_add_number(table, spare);
-        table_add_number(table, plan_longest_context(plan, *gib * GIB));
+        table_add_number(table, plan_longest_context(plan, *gib));
     }
     return table;
 }
@@ -106,12 +106,14 @@ static Table *fit_table(const Plan *plan, double total_bytes)
 static void print_json(const Plan *plan, double context, PlanBytes bytes, const Table *fits)
 {
     g_autoptr(cJSON) json = cJSON_CreateObject();
+    json_add_text(json, "rule", plan_rule(plan));
     json_add_number(json, "params", plan->shape.params);
     json_add_number(json, "bits", plan->bits);
     json_add_number(json, "kv_bits", plan->kv_bits);
     json_add_number(json, "context", context);
     json_add_number(json, "batch", plan->batch);
     json_add_number(json, "weights_gib", bytes.weights / GIB);
+    json_add_number(json, "projector_gib", bytes.projector / GIB);
     json_add_number(json, "kv_gib", bytes.kv / GIB);
     json_add_number(json, "state_gib", bytes.state / GIB);
     json_add_number(json, "overhead_gib", bytes.overhead / GIB);
@@ -126,17 +128,38 @@ static void print_text(const Plan *plan, double context, PlanBytes bytes, const 
 {
     cli_print("Weights  %8.2f GiB  %.4g B parameters at %.3g bits", bytes.weights / GIB,
               plan->shape.params / 1e9, plan->bits);
+    if (bytes.projector)
+        cli_print("Vision   %8.2f GiB  the projector", bytes.projector / GIB);
     cli_print("KV cache %8.2f GiB  %.0f x %.0f tokens at %g bits", bytes.kv / GIB, plan->batch,
               context, plan->kv_bits);
     if (bytes.state)
         cli_print("State    %8.2f GiB  of the recurrent layers", bytes.state / GIB);
-    cli_print("Overhead %8.2f GiB  %g %%", bytes.overhead / GIB, 100 * plan->overhead);
+    if (plan->scenario)
+        cli_print("Overhead %8.2f GiB  the engine's buffers", bytes.overhead / GIB);
+    else
+        cli_print("Overhead %8.2f GiB  %g %%", bytes.overhead / GIB, 100 * plan->overhead);
     cli_print("Total    %8.2f GiB", bytes.total / GIB);
     cli_print("%s", "");
     table_print(fits);
     g_autofree char *note = compare_with_predict(plan, context, bytes);
     cli_print("%s", "");
     cli_print("%s", note);
+}
+
+static bool print(const Options *options, Plan plan, double context, GError **error)
+{
+    const Plan *given = &options->plan;
+    if (context && !known(shape_kv_allocated_bytes(&plan.shape, context)))
+        return reason_fail(&BARE_REASON("give_cache_shape"), error);
+    if (given->bits < 16 && given->bits == floor(given->bits))
+        cli_note("GGUF quantisations use more bits than their names say (Q4_K_M about 4.9); "
+                 "--quant takes the true figure.");
+    if (context > plan.shape.native_ctx)
+        cli_note("The model's own context is only %.0f tokens.", plan.shape.native_ctx);
+    PlanBytes bytes = plan_bytes(&plan, context);
+    g_autoptr(Table) fits = fit_table(&plan, context);
+    (options->json == FLAG_YES ? print_json : print_text)(&plan, context, bytes, fits);
+    return true;
 }
 
 static bool run(void *data, char **arguments, GError **error)
@@ -160,25 +183,30 @@ static bool run(void *data, char **arguments, GError **error)
     plan.shape.head_dim = given->shape.head_dim;
     if (known(plan.bits) && options->quant)
         return fail(error, ERROR_USAGE, "give --bits or --quant, not both");
-    if (!(name ? take_model(&plan, name, options->quant, error)
-               : take_numbers(&plan, options->quant, error)))
+    if (!name)
+        return take_numbers(&plan, options->quant, error) && print(options, plan, context, error);
+    if (known(plan.shape.n_layers) || known(plan.shape.n_kv_heads) || known(plan.shape.head_dim))
+        return fail(error, ERROR_USAGE, "give MODEL or --layers, --kv-heads and --head-dim");
+    g_autoptr(ModelCatalogue) catalogue = model_catalogue_load(NULL, error);
+    g_autoptr(Subject) subject =
+        catalogue ? take_model(&plan, name, options->quant, catalogue, error) : NULL;
+    if (!subject)
         return false;
-    if (context && !known(shape_kv_allocated_bytes(&plan.shape, context)))
-        return reason_fail(&BARE_REASON("give_cache_shape"), error);
-    if (given->bits < 16 && given->bits == floor(given->bits))
-        cli_note("GGUF quantisations use more bits than their names say (Q4_K_M about 4.9); "
-                 "--quant takes the true figure.");
-    if (context > plan.shape.native_ctx)
-        cli_note("The model's own context is only %.0f tokens.", plan.shape.native_ctx);
-    PlanBytes bytes = plan_bytes(&plan, context);
-    g_autoptr(Table) fits = fit_table(&plan, bytes.total);
-    (options->json == FLAG_YES ? print_json : print_text)(&plan, context, bytes, fits);
-    return true;
+    if (known(given->bits) || known(given->kv_bits) || known(options->overhead_percent))
+        return print(options, plan, context, error);
+    g_autoptr(Constants) constants = store_load_noting(NULL, NULL, error);
+    if (!constants)
+        return false;
+    Coefficients coefficients = constants_coefficients(constants);
+    Scenario scenario = question_scenario(&(Question){.subject = subject, .asked = rig_unknown()});
+    plan.scenario = &scenario;
+    plan.rules = &coefficients.memory;
+    return print(options, plan, context, error);
 }
 
 const Command memory_command = {
     .name = "memory",
-    .summary = "Work out by a simple rule how much memory a model needs",
+    .summary = "Work out how much memory a model needs",
     .arguments = "[MODEL]",
     .example = "tokcal memory qwen2.5-32b --quant Q4_K_M --context 8k",
     .max_arguments = -1,

@@ -4,12 +4,13 @@
 #include "fitter/language/language.h"
 #include "fitter/predict/batch.h"
 #include "fitter/predict/report.h"
+#include "fitter/predict/side_by_side.h"
 #include "fitter/predict/survey.h"
 #include "harness/commands/manual.h"
 
 typedef struct {
     Setup setup;
-    double min_speed;
+    GPtrArray *devices;
     Flag explain, json;
     /* What follows goes with a table too. */
     const char *batch;
@@ -23,14 +24,22 @@ typedef struct {
 static const Field option_fields[] = {
     TEXT_FIELD("model", AT(setup.subject.model),
                "the same as MODEL: a name, an Ollama tag, a Hugging Face id or a file"),
-    TEXT_FIELD("device", AT(setup.target.device),
+    LIST_FIELD("device", AT(devices),
                "such as \"RTX 3060\", \"2x 3090\", \"M4 Pro 48GB\", \"DDR5-6000 64GB\" or "
-               "\"" TARGET_THIS_MACHINE "\""),
+               "\"" TARGET_THIS_MACHINE "\"; repeat it to compare",
+               .placeholder = "NAME"),
     TEXT_FIELD("machine", AT(setup.target.machine),
                "a machine that you have fitted, in place of a typical one of its kind",
                .placeholder = "NAME"),
     SETUP_USUAL_FIELDS,
-    NUMBER_FIELD("min_speed", AT(min_speed), "list only what reaches so many tokens/s", .max = 1e9),
+    NUMBER_FIELD("min_speed", AT(setup.min_tps),
+                 "the tokens/s that each request must reach, in a list or with --parallel max",
+                 .max = 1e9),
+    NUMBER_FIELD("output", AT(setup.output), "the answer's tokens, for the time of a whole turn",
+                 .unit = UNIT_TOKENS, .min = 1, .max = SHAPE_MAX_CONTEXT),
+    NUMBER_FIELD("cached", AT(setup.cached),
+                 "how many of --prompt's tokens are in the cache already", .unit = UNIT_TOKENS,
+                 .max = SHAPE_MAX_CONTEXT),
     FLAG_FIELD("explain", AT(explain), "show where the time goes, and on what evidence"),
     FLAG_FIELD("json", AT(json), "print JSON"),
     SETUP_FURTHER_FIELDS,
@@ -83,19 +92,30 @@ static void print_lines(GPtrArray *lines)
     g_ptr_array_unref(lines);
 }
 
+static Advice *advise(const Question *question, const ModelCatalogue *catalogue, GError **error)
+{
+    if (known(question->min_tps) && !isinf(question->asked.settings.n_parallel)) {
+        g_set_error(
+            error, TOKCAL_ERROR, ERROR_USAGE,
+            "--min-speed is for lists and --parallel max; leave out the model or the device");
+        return NULL;
+    }
+    g_autoptr(Advice) advice = advice_new(question, catalogue);
+    if (advice->answer.has_figures)
+        return g_steal_pointer(&advice);
+    g_autofree char *reason = reason_english(&advice->answer.prediction.reason);
+    g_set_error(
+        error, TOKCAL_ERROR, ERROR_INPUT, "%s%s",
+        known(question->target->rig.device.bandwidth_gbs) ? "" : "give --bandwidth: ", reason);
+    return NULL;
+}
+
 static bool predict_one(const Options *options, const Question *question,
                         const ModelCatalogue *catalogue, GError **error)
 {
-    if (known(options->min_speed))
-        return fail(error, ERROR_USAGE,
-                    "--min-speed is for lists; leave out the model or the device");
-    g_autoptr(Advice) advice = advice_new(question, catalogue);
-    if (!advice->answer.has_figures) {
-        g_autofree char *reason = reason_english(&advice->answer.prediction.reason);
-        return fail(
-            error, ERROR_INPUT, "%s%s",
-            known(question->target->device.bandwidth_gbs) ? "" : "give --bandwidth: ", reason);
-    }
+    g_autoptr(Advice) advice = advise(question, catalogue, error);
+    if (!advice)
+        return false;
     if (options->json == FLAG_YES) {
         g_autoptr(cJSON) json = report_json(question, advice);
         cli_print_json(json);
@@ -119,10 +139,10 @@ static bool predict_many(const Options *options, const Question *question,
                          const Catalogues *catalogues, GError **error)
 {
     const Target *target = question->target;
-    if (target && !known(target->device.memory_gb + target->device.bandwidth_gbs))
+    if (target && !known(target->rig.device.memory_gb + target->rig.device.bandwidth_gbs))
         return fail(error, ERROR_USAGE, "the device's %s is unknown; give --%s",
-                    known(target->device.memory_gb) ? "bandwidth" : "memory",
-                    known(target->device.memory_gb) ? "bandwidth" : "memory");
+                    known(target->rig.device.memory_gb) ? "bandwidth" : "memory",
+                    known(target->rig.device.memory_gb) ? "bandwidth" : "memory");
     if (target && options->setup.subject.quant && !quant_find(options->setup.subject.quant, error))
         return false;
     if (!target && options->setup.target.host_cpu)
@@ -131,7 +151,7 @@ static bool predict_many(const Options *options, const Question *question,
         !target_backend(options->setup.target.backend, question->constants, error))
         return false;
     const char *what = target ? "models" : "devices";
-    Survey survey = {.min_tps = options->min_speed};
+    Survey survey = {0};
     if (target)
         survey_models(&survey, question, &options->setup.subject, catalogues->models);
     else
@@ -151,6 +171,54 @@ static bool predict_many(const Options *options, const Question *question,
     return true;
 }
 
+/* device may be NULL. */
+static Target *open_target(const Options *options, const Question *question, const char *device,
+                           const Catalogues *catalogues, GError **error)
+{
+    TargetOptions given = options->setup.target;
+    given.device = device;
+    given.engine = question_scenario(question).engine;
+    return target_open(&given, catalogues->devices, question->constants, error);
+}
+
+static bool predict_each(const Options *options, const Question *shared,
+                         const Catalogues *catalogues, GError **error)
+{
+    if (!shared->subject)
+        return fail(error, ERROR_USAGE, "several devices are compared on a model; give one");
+    g_autoptr(Table) table = side_by_side_new();
+    g_autoptr(cJSON) json = report_heading_json(shared);
+    cJSON *answers = cJSON_AddArrayToObject(json, "answers");
+    g_autoptr(GPtrArray) reasons = g_ptr_array_new_with_free_func(g_free);
+    for (guint i = 0; i < options->devices->len; i++) {
+        const char *name = options->devices->pdata[i];
+        g_autoptr(Target) target = open_target(options, shared, name, catalogues, error);
+        Question question = *shared;
+        question.target = target;
+        g_autoptr(Advice) advice = target && setup_check(&question, error)
+                                       ? advise(&question, catalogues->models, error)
+                                       : NULL;
+        if (!advice)
+            return fail_at(error, "--device \"%s\": ", name);
+        g_autofree char *reason = reason_english(&advice->answer.prediction.reason);
+        g_ptr_array_add(reasons,
+                        g_strdup_printf("%s: %s%s%s", name, reason, target->note ? "; " : "",
+                                        target->note ? target->note : ""));
+        side_by_side_add(table, name, &advice->answer);
+        cJSON_AddItemToArray(answers, report_json(&question, advice));
+    }
+    if (options->json == FLAG_YES) {
+        cli_print_json(json);
+        return true;
+    }
+    print_lines(report_heading(shared));
+    cli_print("%s", "");
+    table_print(table);
+    cli_print("%s", "");
+    print_lines(g_steal_pointer(&reasons));
+    return true;
+}
+
 static bool predict(const Options *options, Question question, const Catalogues *catalogues,
                     GError **error)
 {
@@ -158,20 +226,21 @@ static bool predict(const Options *options, Question question, const Catalogues 
     const TargetOptions *device = &options->setup.target;
     bool has_model = model->model || known(model->params) || known(model->active_params) ||
                      known(model->size_gb) || model->projector;
-    bool has_device = device->device || device->machine || known(device->bandwidth_gbs) ||
+    bool has_device = options->devices || device->machine || known(device->bandwidth_gbs) ||
                       known(device->memory_gb);
     if (!has_model && !has_device)
         return fail(error, ERROR_USAGE, "give --model (or MODEL), --device or both, or --batch");
     g_autoptr(Subject) subject = has_model ? subject_open(model, catalogues->models, error) : NULL;
     if (has_model && !subject)
         return false;
-    g_autoptr(Target) target =
-        has_device ? target_open(device, catalogues->devices, question.constants, error) : NULL;
-    if (has_device && !target)
-        return false;
     question.subject = subject;
+    if (options->devices && options->devices->len > 1)
+        return predict_each(options, &question, catalogues, error);
+    const char *name = options->devices ? options->devices->pdata[0] : NULL;
+    g_autoptr(Target) target =
+        has_device ? open_target(options, &question, name, catalogues, error) : NULL;
     question.target = target;
-    if (!setup_check(&question, error))
+    if ((has_device && !target) || !setup_check(&question, error))
         return false;
     return subject && target ? predict_one(options, &question, catalogues->models, error)
                              : predict_many(options, &question, catalogues, error);

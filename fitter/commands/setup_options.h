@@ -20,8 +20,8 @@
         TEXT_FIELD("use_case", SETUP_AT(use_case),                                                 \
                    "or a use that sets it: trying-out (default), chat, coding, ..."),              \
         TEXT_FIELD("engine", SETUP_AT(subject.engine),                                             \
-                   "what runs it: llama-server (default), ollama, mlx or vllm",                    \
-                   .choices = setup_engines)
+                   "what runs it: llama-server (default), ollama, mlx, vllm, sglang or lemonade",  \
+                   .choices = engine_names)
 
 #define SETUP_FURTHER_FIELDS                                                                       \
     NUMBER_FIELD("prompt", SETUP_AT(prompt),                                                       \
@@ -30,8 +30,8 @@
         TEXT_FIELD("cache_type", SETUP_AT(cache_type),                                             \
                    "how far the context's cache is compressed: f16 (default), q8_0, q4_0",         \
                    .placeholder = "TYPE"),                                                         \
-        SETTING_KEYS TEXT_FIELD("backend", SETUP_AT(target.backend),                               \
-                                "cuda, metal, cpu, ... (default: the device's usual one)"),        \
+        SETTING_QUESTIONS TEXT_FIELD("backend", SETUP_AT(target.backend),                          \
+                                     "cuda, metal, cpu, ... (default: the device's usual one)"),   \
         NUMBER_FIELD("ram_bandwidth", SETUP_AT(target.ram_bandwidth_gbs),                          \
                      "how fast system RAM is read", .unit = UNIT_BANDWIDTH, .min = 0.1,            \
                      .max = 1e6, .placeholder = "GB/S"),                                           \

@@ -43,3 +43,10 @@ Constants *builtin_constants(const char *version, GError **error)
     g_autoptr(cJSON) json = cJSON_Parse(file->text);
     return constants_from_builtin(json, file->path, error);
 }
+
+bool builtin_take_next_rules(Constants *constants, GError **error)
+{
+    const BuiltinFile *file = builtin_find("configs/rules.json");
+    g_autoptr(cJSON) json = cJSON_Parse(file->text);
+    return constants_read_rules(constants, json, error) || fail_at(error, "%s: ", file->path);
+}

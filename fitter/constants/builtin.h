@@ -10,3 +10,5 @@ bool builtin_has(const char *version);
 Constants *builtin_constants(const char *version, GError **error);
 /* The newest version's name. It is never freed. */
 const char *builtin_newest(void);
+/* Gives them the rules of configs/rules.json, which a release gets. */
+bool builtin_take_next_rules(Constants *constants, GError **error);

@@ -5,8 +5,8 @@
 
 #include <string.h>
 
-/* The memory rules that every file has. Later ones are unknown in an older file. */
-enum { RELEASED_MEMORY_RULES = 9 };
+/* The rules that every file has. Later ones are unknown in an older file. */
+enum { RELEASED_MEMORY_RULES = 9, RELEASED_VERDICT_RULES = 3 };
 
 static void add_items(cJSON *json, const char *key, const Field *fields, GArray *items)
 {
@@ -221,6 +221,16 @@ static bool read_sources(Constants *constants, const cJSON *json, GError **error
     return true;
 }
 
+bool constants_read_rules(Constants *constants, const cJSON *json, GError **error)
+{
+    if (!item_from_json(json_get(json, "memory"), memory_rule_fields, RELEASED_MEMORY_RULES,
+                        &constants->memory, error))
+        return fail_at(error, "memory: ");
+    return item_from_json(json_get(json, "verdict"), verdict_rule_fields, RELEASED_VERDICT_RULES,
+                          &constants->verdict, error) ||
+           fail_at(error, "verdict: ");
+}
+
 static bool read_constants(Constants *constants, const cJSON *json, GError **error)
 {
     if (json_number(json, "schema") > CONSTANTS_SCHEMA)
@@ -233,13 +243,7 @@ static bool read_constants(Constants *constants, const cJSON *json, GError **err
     if (!version_is_valid(constants->version))
         return fail(error, ERROR_INPUT, "version: \"%.64s\" is not of the form 2026-09-30.1",
                     constants->version);
-    if (!item_from_json(json_get(json, "memory"), memory_rule_fields, RELEASED_MEMORY_RULES,
-                        &constants->memory, error))
-        return fail_at(error, "memory: ");
-    if (!item_from_json(json_get(json, "verdict"), verdict_rule_fields, -1, &constants->verdict,
-                        error))
-        return fail_at(error, "verdict: ");
-    if (!read_rows(constants, json, error) ||
+    if (!constants_read_rules(constants, json, error) || !read_rows(constants, json, error) ||
         !read_items(constants, json, "use_cases", use_case_fields, -1, constants->use_cases,
                     error) ||
         !read_sources(constants, json, error) ||

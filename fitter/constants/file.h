@@ -17,3 +17,5 @@ bool constants_write(const Constants *constants, const char *path, GError **erro
 /* Sorts the rows, drops the pools and forms that nothing uses, and sets the digest. Call it after
  * the last change. */
 void constants_seal(Constants *constants);
+/* Takes the objects "memory" and "verdict". */
+bool constants_read_rules(Constants *constants, const cJSON *json, GError **error);

@@ -55,6 +55,18 @@ const Field memory_rule_fields[] = {
     NUMBER(MemoryRules, apple_largest_gb, "Apple silicon counts as largest from, GB"),
     NUMBER(MemoryRules, apple_largest_share, "Usable share of the largest Apple silicon", .max = 1),
     NUMBER(MemoryRules, ram_reserve_share, "Kept free in RAM at most, as a share", .max = 1),
+    NUMBER(MemoryRules, driver_share, "Kept by a GPU's driver, as a share", .max = 1),
+    NUMBER(MemoryRules, driver_reserve_gb, "Kept free beside that, GB"),
+    NUMBER(MemoryRules, cache_copy_layers, "Layers of a quantised cache that get an f16 copy"),
+    NUMBER(MemoryRules, host_matrix_copies, "Copies on the card of the largest matrix in RAM"),
+    NUMBER(MemoryRules, projector_buffer_share, "A projector's buffer, as a share of its size"),
+    NUMBER(MemoryRules, budget_share, "Share of a card that vLLM takes", .max = 1),
+    NUMBER(MemoryRules, budget_overhead_gb, "vLLM's overhead, GB"),
+    NUMBER(MemoryRules, budget_overhead_share, "Its further overhead, as a share of the card",
+           .max = 1),
+    NUMBER(MemoryRules, held_back_gb, "Held back by SGLang, GB"),
+    NUMBER(MemoryRules, held_back_share, "Held back beside that, as a share of the card", .max = 1),
+    NUMBER(MemoryRules, overhead_doubt, "How far those overheads may be off, as a share", .max = 1),
     {0},
 };
 
@@ -62,6 +74,9 @@ const Field verdict_rule_fields[] = {
     NUMBER(VerdictRules, runs_tps, "Does not run if the span's top is under, tokens/s"),
     NUMBER(VerdictRules, runs_well_tps, "Runs well from, tokens/s"),
     NUMBER(VerdictRules, oldest_card_year, "Graphics cards are calibrated from the year"),
+    NUMBER(VerdictRules, longest_wait_s, "Runs well up to a first token after, s"),
+    NUMBER(VerdictRules, answer_room, "Room for an answer after a prompt, tokens",
+           .unit = UNIT_TOKENS, .max = SHAPE_MAX_CONTEXT),
     {0},
 };
 

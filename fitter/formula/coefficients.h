@@ -35,6 +35,8 @@ typedef struct {
 typedef struct {
     double runs_tps, runs_well_tps;
     double oldest_card_year; /* cards from before it are not calibrated */
+    /* Constants that lack these judge the rate of all requests together, and no wait. */
+    double longest_wait_s, answer_room;
 } VerdictRules;
 
 /* How many combinations of its effects a machine's rows can settle. */

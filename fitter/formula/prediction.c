@@ -13,14 +13,16 @@ static bool conclude(Prediction *prediction, Verdict verdict, Reason reason)
     return true;
 }
 
-static bool judge_speed(Prediction *prediction, const VerdictRules *rules)
+static bool judge_speed(Prediction *prediction, const VerdictRules *rules, bool is_each)
 {
-    Rate rate = prediction->generation.rate;
+    Rate rate = is_each ? prediction->request : prediction->generation.rate;
     Argument well = {.number = rules->runs_well_tps};
     Argument in_ram = {.number = 100 * prediction->placement.ram_share};
+    prediction->judged_tps = rate.tps;
     if (rate.high_tps < rules->runs_tps)
-        return conclude(prediction, VERDICT_DOES_NOT_RUN,
-                        REASON("too_slow", {.number = rules->runs_tps}));
+        return conclude(
+            prediction, VERDICT_DOES_NOT_RUN,
+            REASON(is_each ? "each_too_slow" : "too_slow", {.number = rules->runs_tps}));
     if (!known(prediction->placement.usable_bytes))
         return conclude(prediction, VERDICT_UNKNOWN, BARE_REASON("no_memory"));
     if (prediction->placement.ram_share)
@@ -28,8 +30,37 @@ static bool judge_speed(Prediction *prediction, const VerdictRules *rules)
                         rate.tps >= rules->runs_well_tps ? REASON("offloaded_but_fast", in_ram)
                                                          : REASON("offloaded", in_ram));
     if (rate.tps < rules->runs_well_tps)
-        return conclude(prediction, VERDICT_LIMITED, REASON("slow", well));
-    return conclude(prediction, VERDICT_RUNS_WELL, REASON("fast", well));
+        return conclude(prediction, VERDICT_LIMITED, REASON(is_each ? "each_slow" : "slow", well));
+    return conclude(prediction, VERDICT_RUNS_WELL, REASON(is_each ? "each_fast" : "fast", well));
+}
+
+static void judge_wait(Prediction *prediction, const VerdictRules *rules)
+{
+    double wait = prediction_wait(prediction);
+    Argument waits[] = {{.number = wait}, {.number = rules->longest_wait_s}};
+    if (!(wait > rules->longest_wait_s))
+        return;
+    if (prediction->verdict == VERDICT_RUNS_WELL)
+        conclude(prediction, VERDICT_LIMITED, REASON("long_wait", waits[0], waits[1]));
+    else if (text_is(prediction->reason.code, "offloaded_but_fast"))
+        prediction->reason =
+            REASON("offloaded_long_wait", prediction->reason.arguments[0], waits[0]);
+}
+
+/* What is too slow does not run, whichever way a guess goes. */
+static void judge_guesses(Prediction *prediction, const Scenario *scenario)
+{
+    static const char *const codes[] = {[GUESS_SIZE] = "size_decides",
+                                        [GUESS_CACHE] = "cache_decides",
+                                        [GUESS_OVERHEAD] = "overhead_decides"};
+    Guess guess = prediction->placement.deciding_guess;
+    if (prediction->verdict == VERDICT_DOES_NOT_RUN)
+        return;
+    if (guess != NO_GUESS)
+        conclude(prediction, VERDICT_UNKNOWN, BARE_REASON(codes[guess]));
+    else if (scenario->shape.native_ctx < scenario->workload.context)
+        conclude(prediction, VERDICT_UNKNOWN,
+                 REASON("context_decides", {.number = scenario->shape.native_ctx}));
 }
 
 static bool estimate_test(Prediction *prediction, const Coefficients *coefficients, Formula formula,
@@ -43,35 +74,53 @@ static bool estimate_test(Prediction *prediction, const Coefficients *coefficien
     return true;
 }
 
-bool prediction_of_generation(Prediction *prediction, const Coefficients *coefficients,
-                              Formula formula, const Scenario *scenario)
+static bool predict(Prediction *prediction, const Coefficients *coefficients, Formula formula,
+                    const Scenario *scenario, bool wants_prefill)
 {
-    double context = scenario->workload.context;
-    double prompt = scenario->workload.depth;
+    const VerdictRules *rules = &coefficients->verdict;
+    const Workload *turn = &scenario->workload;
+    const Rate unknown = {NAN, NAN, NAN};
+    bool judges_waits = known(rules->longest_wait_s);
+    double requests = fmax(scenario->settings.n_parallel, 1);
+    double fresh = turn->depth - turn->cached;
     *prediction = (Prediction){.placement = placement_of(scenario, &coefficients->memory, formula),
-                               .generation.rate = {NAN, NAN, NAN},
-                               .prefill.rate = {NAN, NAN, NAN}};
-    if (scenario->shape.native_ctx < context)
-        return conclude(
-            prediction, VERDICT_DOES_NOT_RUN,
-            REASON("short_context", {.number = scenario->shape.native_ctx}, {.number = context}));
-    if (!prediction->placement.fits)
+                               .generation.rate = unknown,
+                               .prefill.rate = unknown,
+                               .request = unknown,
+                               .judged_tps = NAN,
+                               .new_tokens = fresh * (judges_waits ? requests : 1)};
+    if (scenario->shape.native_ctx < turn->context && !scenario->native_ctx_guessed)
+        return conclude(prediction, VERDICT_DOES_NOT_RUN,
+                        REASON("short_context", {.number = scenario->shape.native_ctx},
+                               {.number = turn->context}));
+    if (!prediction->placement.fits && prediction->placement.deciding_guess == NO_GUESS)
         return conclude(prediction, VERDICT_DOES_NOT_RUN,
                         speed_misfit(scenario, &prediction->placement));
-    if (!estimate_test(prediction, coefficients, formula, *scenario,
-                       (Workload){"tg", 0, prompt, context}, &prediction->generation))
+    Workload answer = {"tg", known_or(turn->n_tokens, 0), turn->depth, .context = turn->context};
+    if (!estimate_test(prediction, coefficients, formula, *scenario, answer,
+                       &prediction->generation))
         return !conclude(prediction, VERDICT_UNKNOWN, prediction->generation.failure);
-    return judge_speed(prediction, &coefficients->verdict);
+    Rate all = prediction->generation.rate;
+    prediction->request =
+        (Rate){all.tps / requests, all.low_tps / requests, all.high_tps / requests};
+    judge_speed(prediction, rules, judges_waits && requests > 1);
+    if (fresh > 0 && (wants_prefill || (judges_waits && prediction->verdict == VERDICT_RUNS_WELL)))
+        estimate_test(prediction, coefficients, formula, *scenario,
+                      (Workload){"pp", fresh, turn->cached, .context = turn->context},
+                      &prediction->prefill);
+    judge_wait(prediction, rules);
+    judge_guesses(prediction, scenario);
+    return true;
 }
 
 bool prediction_make(Prediction *prediction, const Coefficients *coefficients, Formula formula,
                      const Scenario *scenario)
 {
-    const Workload *workload = &scenario->workload;
-    bool has_figures = prediction_of_generation(prediction, coefficients, formula, scenario);
-    if (known(prediction->generation.rate.tps) && workload->depth)
-        estimate_test(prediction, coefficients, formula, *scenario,
-                      (Workload){"pp", workload->depth, 0, workload->context},
-                      &prediction->prefill);
-    return has_figures;
+    return predict(prediction, coefficients, formula, scenario, true);
+}
+
+bool prediction_of_generation(Prediction *prediction, const Coefficients *coefficients,
+                              Formula formula, const Scenario *scenario)
+{
+    return predict(prediction, coefficients, formula, scenario, false);
 }

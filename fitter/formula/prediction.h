@@ -10,18 +10,28 @@ const char *verdict_name(Verdict verdict);
 
 typedef struct {
     Placement placement;
-    /* Their rates are unknown where the model cannot be loaded, or the formula has none. */
+    /* Their rates are of all requests together, and are unknown where the model cannot be loaded or
+     * the formula has none. */
     Estimate generation, prefill;
     Reasons asterisks; /* of both */
+    Rate request;      /* one request's generation */
+    double judged_tps; /* the rate that the verdict goes by */
+    double new_tokens; /* that are read before the last request's first token */
     Verdict verdict;
     Reason reason;
 } Prediction;
 
-/* Of the workload, only context and depth are read: the depth is the prompt, which the first token
- * waits for and generation starts after. False where the formula has no generation speed; the
- * verdict is then unknown, and the reason says why. */
+/* The workload is a turn: its depth is the prompt, of which some may be cached, and its tokens are
+ * the answer. False where the formula has no generation speed; the verdict is then unknown, and the
+ * reason says why. */
 bool prediction_make(Prediction *prediction, const Coefficients *coefficients, Formula formula,
                      const Scenario *scenario);
-/* The same without the prefill, on which no verdict turns. */
+/* The same, with the prefill only if the verdict turns on it. */
 bool prediction_of_generation(Prediction *prediction, const Coefficients *coefficients,
                               Formula formula, const Scenario *scenario);
+
+/* Until the first token, in seconds. */
+static inline double prediction_wait(const Prediction *prediction)
+{
+    return prediction->new_tokens / prediction->prefill.rate.tps;
+}

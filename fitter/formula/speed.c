@@ -16,6 +16,19 @@ Reason speed_misfit(const Scenario *scenario, const Placement *placement)
 {
     Argument need = {.number = placement->device_bytes / GB};
     Argument usable = {.number = placement->usable_bytes / GB};
+    const Holdings *holdings = &placement->holdings;
+    int tightest = holdings_tightest(holdings);
+    const Holding *card = &holdings->devices[tightest];
+    if (holdings->n_devices > 1 && need.number <= usable.number &&
+        card->need_bytes > card->usable_bytes)
+        return REASON("card_too_full", {.number = tightest + 1}, {.number = card->need_bytes / GB},
+                      {.number = card->usable_bytes / GB});
+    if (engine_traits(scenario->engine)->spill == SPILL_NEVER &&
+        memory_is_on_card(&scenario->device))
+        return REASON("too_large_for_engine", need, usable,
+                      {.text = engine_traits(scenario->engine)->title});
+    if (need.number > usable.number && in_ram_any(&placement->in_ram))
+        return REASON("too_large_on_card", need, usable);
     if (known(placement->ram_usable_bytes))
         return REASON("too_large_with_ram", {.number = placement->need.total / GB},
                       {.number = usable.number + placement->ram_usable_bytes / GB});
@@ -36,7 +49,8 @@ static bool check(const Scenario *scenario, const Placement *placement, Estimate
         return estimate_fail(estimate, BARE_REASON("no_tokens"));
     if (scenario->full_offload == FLAG_NO && !scenario_is_on_cpu(scenario) &&
         !(in_ram_any(&placement->in_ram) && placement->is_allocated &&
-          scenario_unusual_settings(scenario, NAN) & SETTINGS_OF_OFFLOADING))
+          (scenario_unusual_settings(scenario, NAN) & SETTINGS_OF_OFFLOADING ||
+           engine_traits(scenario->engine)->spill == SPILL_BY_ITSELF)))
         return estimate_fail(estimate, BARE_REASON("unknown_share"));
     return true;
 }

@@ -160,7 +160,7 @@ static double with_prefills_arithmetic(const Coefficients *coefficients, const W
                                        const Placement *placement, double seconds, double *shares)
 {
     Scenario prompt = work->scenario;
-    prompt.workload = (Workload){"pp", 128, 0, work->scenario.workload.context};
+    prompt.workload = (Workload){"pp", 128, .context = work->scenario.workload.context};
     prompt.settings.n_parallel = NAN;
     Estimate prefill = {0};
     if (!structural_rate(coefficients, &prompt, placement, placement->shares, &prefill.rate,

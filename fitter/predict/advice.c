@@ -24,18 +24,18 @@ static Table *ask_machines(const Question *question)
                                      {0}};
     Table *table = table_new(columns);
     Target target = *question->target;
-    if (target.machine || !target.device.id || question->formula != FORMULA_STRUCTURAL)
+    if (target.rig.machine || !target.rig.device.id || question->formula != FORMULA_STRUCTURAL)
         return table;
     g_autoptr(GPtrArray) machines =
-        measured_machines(question->constants, target.device.id, target.backend);
+        measured_machines(question->constants, target.rig.device.id, target.rig.backend);
     Question own = *question;
     own.target = &target;
     for (guint i = 0; i < machines->len; i++) {
         const Group *machine = machines->pdata[i];
         Prediction prediction;
-        target.machine = machine->machine;
-        target.device.bandwidth_gbs =
-            known_or(machine->device.bandwidth_gbs, question->target->device.bandwidth_gbs);
+        target.rig.machine = machine->machine;
+        target.rig.device.bandwidth_gbs =
+            known_or(machine->device.bandwidth_gbs, question->target->rig.device.bandwidth_gbs);
         question_answer(&own, &prediction);
         Rate rate = prediction.generation.rate;
         if (!known(rate.tps))

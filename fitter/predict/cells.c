@@ -30,14 +30,15 @@ static Target *open_target(const Campaign *campaign, const char *backend,
     if (settings->device)
         return target_open(&options, campaign->devices, constants, error);
     g_autoptr(Target) target = g_new0(Target, 1);
-    target->backend = backend;
-    target->n_gpus = 1;
+    target->rig = rig_unknown();
+    target->rig.backend = backend;
+    target->rig.settings.n_gpus = 1;
     options.ram_bandwidth_gbs = COMMON_RAM_BANDWIDTH_GBS;
     if (!this_machine_open(target, &options, campaign->devices, constants, error))
         return NULL;
-    Device *device = &target->device;
+    Device *device = &target->rig.device;
     device->bandwidth_gbs = known_or(settings->bandwidth_gbs, device->bandwidth_gbs);
-    Device *in_ram = memory_is_on_card(device) ? &target->host : device;
+    Device *in_ram = memory_is_on_card(device) ? &target->rig.host : device;
     in_ram->bandwidth_gbs = known_or(in_ram->bandwidth_gbs, COMMON_RAM_BANDWIDTH_GBS);
     return g_steal_pointer(&target);
 }
@@ -54,15 +55,16 @@ static Scenario cell_scenario(const PlanCell *cell, const Target *target)
                          .sizes = {.file = model->file_bytes,
                                    .tensors = model->tensor_bytes,
                                    .embedding = model_embedding_bytes(model)},
-                         .device = target->device,
-                         .backend = target->backend,
-                         .host = target->host,
+                         .device = target->rig.device,
+                         .cards = target->rig.cards,
+                         .backend = target->rig.backend,
+                         .host = target->rig.host,
                          .engine = cell->engine->name,
                          .build = NAN,
                          .settings = cell->engine->settings,
                          .workload = {.context = known_or(context, track->input + track->output)}};
     if (!scenario_is_on_cpu(&scenario))
-        scenario.settings.n_gpus = known_or(scenario.settings.n_gpus, target->n_gpus);
+        scenario.settings.n_gpus = known_or(scenario.settings.n_gpus, target->rig.settings.n_gpus);
     return scenario;
 }
 
@@ -70,7 +72,7 @@ static double rate_of(const Coefficients *coefficients, Scenario scenario, const
                       double tokens, double depth)
 {
     Estimate estimate;
-    scenario.workload = (Workload){test, tokens, depth, scenario.workload.context};
+    scenario.workload = (Workload){test, tokens, depth, .context = scenario.workload.context};
     speed_of_measured(coefficients, formula_usual(coefficients), &scenario, &estimate);
     return estimate.rate.tps;
 }

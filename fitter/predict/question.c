@@ -3,38 +3,38 @@
 #include "fitter/language/language.h"
 #include "harness/model/cache.h"
 
-Query question_query(const Question *question, Coefficients *coefficients)
+Advisor question_advisor(const Question *question, Coefficients *coefficients)
 {
-    static const char *const engines[] = {
-        [QUANT_GGUF] = NULL, [QUANT_MLX] = "mlx", [QUANT_SAFETENSORS] = "vllm"};
-    const Subject *subject = question->subject;
     *coefficients = constants_coefficients(question->constants);
-    Scenario scenario = {.model = subject->name,
-                         .quant = subject->quant,
-                         .shape = subject->shape,
-                         .sizes = subject->sizes,
-                         .engine = question->engine ? question->engine : engines[subject->format],
-                         .build = NAN,
-                         .settings = question->settings ? *question->settings : settings_unknown(),
-                         .workload = {.depth = question->prompt, .context = question->context}};
-    return (Query){coefficients, question->formula, scenario, subject->model != NULL,
-                   question->skips_prefill};
+    return (Advisor){coefficients, question->formula, question->min_tps, question->skips_prefill};
 }
 
 Scenario question_scenario(const Question *question)
 {
-    Coefficients coefficients;
-    Query query = question_query(question, &coefficients);
-    Rig rig = target_rig(question->target);
-    return query_scenario(&query, &rig);
+    const Subject *subject = question->subject;
+    Scenario scenario = question->asked;
+    Workload *turn = &scenario.workload;
+    if (question->target)
+        rig_apply(&question->target->rig, &scenario);
+    if (!subject)
+        return scenario;
+    scenario.model = subject->name;
+    scenario.quant = subject->quant;
+    scenario.shape = subject->shape;
+    scenario.sizes = subject->sizes;
+    if (!scenario.engine && subject->format != QUANT_GGUF)
+        scenario.engine = engine_traits_for_format(subject->format)->name;
+    if (question->may_shorten && subject->shape.native_ctx >= turn->depth + turn->n_tokens)
+        turn->context = fmin(turn->context, subject->shape.native_ctx);
+    return scenario;
 }
 
 void question_ask(const Question *question, Answer *answer)
 {
     Coefficients coefficients;
-    Query query = question_query(question, &coefficients);
-    Rig rig = target_rig(question->target);
-    answer_make(answer, &query, &rig);
+    Advisor advisor = question_advisor(question, &coefficients);
+    Scenario scenario = question_scenario(question);
+    answer_make(answer, &advisor, &scenario);
 }
 
 bool question_answer(const Question *question, Prediction *prediction)
@@ -52,6 +52,8 @@ char *answer_in_ram(const Answer *answer)
     double share = answer->prediction.placement.ram_share;
     double whole =
         settings->n_gpu_layers >= 0 ? fmin(layers + 1 - settings->n_gpu_layers, layers) : 0;
+    if (!known(settings->n_gpu_layers)) /* the engine may have chosen */
+        whole = round(layers * answer->prediction.placement.allocation.host_layers);
     double experts = fmin(known_or(settings->n_cpu_moe, 0), layers);
     if (!(share > 0))
         return NULL;
@@ -87,9 +89,9 @@ GPtrArray *question_notes(const Question *question, const Answer *answer)
     Reasons reasons = {.count = 0};
     if (answer) {
         Coefficients coefficients;
-        Query query = question_query(question, &coefficients);
-        Rig rig = target_rig(question->target);
-        answer_notes(answer, &query, &rig, &reasons);
+        Advisor advisor = question_advisor(question, &coefficients);
+        Scenario scenario = question_scenario(question);
+        answer_notes(answer, &advisor, &scenario, &reasons);
     }
     for (int i = 0; i < reasons.count; i++)
         g_ptr_array_add(notes, reason_english(&reasons.items[i]));

@@ -10,17 +10,17 @@ typedef struct {
     Formula formula;
     const Subject *subject;
     const Target *target;
-    double context;       /* memory is set aside for this many tokens */
-    double prompt;        /* the first token waits for these, and generation starts after them */
-    const char *use_case; /* where the context comes from; NULL if it was given */
-    const Settings *settings; /* NULL if none was given */
-    const char *engine;       /* NULL is the usual one for the weights' format */
+    Scenario
+        asked; /* the engine, the settings and the turn; with no engine, the weights' usual one */
+    const char *use_case; /* where the context comes from; else NULL */
+    bool may_shorten;     /* the context has room for an answer that the model's may lack */
+    double min_tps;
     bool skips_prefill;
 } Question;
 
-/* The question without its machine. It borrows the coefficients, which it sets. */
-Query question_query(const Question *question, Coefficients *coefficients);
-/* With the settings that were given. */
+/* It borrows the coefficients, which it sets. */
+Advisor question_advisor(const Question *question, Coefficients *coefficients);
+/* With whichever of the subject and the target the question has. */
 Scenario question_scenario(const Question *question);
 
 /* As answer_make. The results borrow from the question's parts. */

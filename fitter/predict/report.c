@@ -47,19 +47,23 @@ static void add_subject(GPtrArray *lines, const Subject *subject)
 
 static void add_target(GPtrArray *lines, const Target *target)
 {
-    const Device *device = &target->device;
+    const Scenario *rig = &target->rig;
     g_autoptr(GString) text = g_string_new(NULL);
-    if (target->n_gpus > 1)
-        g_string_append_printf(text, "%gx ", target->n_gpus);
-    if (device->name || device->id)
-        g_string_append_printf(text, "%s, ", device->name ? device->name : device->id);
-    if (known(device->memory_gb))
-        g_string_append_printf(text, "%g GB, ", device->memory_gb);
-    if (known(device->bandwidth_gbs))
-        g_string_append_printf(text, "%.4g GB/s, ", device->bandwidth_gbs);
-    add(lines, "Device", "%sbackend %s", text->str, target->backend);
-    if (target->machine)
-        add(lines, "Machine", "%s, by its own measurements", target->machine);
+    if (rig->settings.n_gpus > 1 && !rig->cards)
+        g_string_append_printf(text, "%gx ", rig->settings.n_gpus);
+    for (int i = 0; i < (rig->cards ? rig->settings.n_gpus : 1); i++) {
+        const Device *device = scenario_card(rig, i);
+        g_string_append(text, i ? "and " : "");
+        if (device->name || device->id)
+            g_string_append_printf(text, "%s, ", device->name ? device->name : device->id);
+        if (known(device->memory_gb))
+            g_string_append_printf(text, "%g GB, ", device->memory_gb);
+        if (known(device->bandwidth_gbs))
+            g_string_append_printf(text, "%.4g GB/s, ", device->bandwidth_gbs);
+    }
+    add(lines, "Device", "%sbackend %s", text->str, rig->backend);
+    if (target->rig.machine)
+        add(lines, "Machine", "%s, by its own measurements", target->rig.machine);
 }
 
 GPtrArray *report_heading(const Question *question)
@@ -72,8 +76,9 @@ GPtrArray *report_heading(const Question *question)
         add_subject(lines, question->subject);
     if (question->target)
         add_target(lines, question->target);
-    add(lines, "Context", "%.0f tokens%s; speeds are with %.0f in it", question->context, use_case,
-        question->prompt);
+    Workload turn = question_scenario(question).workload;
+    add(lines, "Context", "%.0f tokens%s; speeds are with %.0f in it", turn.context, use_case,
+        turn.depth);
     add(lines, "Constants", "%s, %s formula", label, formula_names[question->formula]);
     if (!question->subject || !question->target)
         add_each(lines, "Note", question_notes(question, NULL));
@@ -105,23 +110,44 @@ static void add_memory(GPtrArray *lines, const Answer *answer)
             prediction->placement.usable_bytes / GB, prediction->placement.ram_usable_bytes / GB);
     else if (known(prediction->placement.usable_bytes))
         add(lines, "Usable", "%.2f GB", prediction->placement.usable_bytes / GB);
+    const Holdings *holdings = &prediction->placement.holdings;
+    for (int i = 0; holdings->n_devices > 1 && i < holdings->n_devices; i++)
+        if (known(holdings->devices[i].usable_bytes))
+            add(lines, "", "card %d needs %.2f of %.2f GB", i + 1,
+                holdings->devices[i].need_bytes / GB, holdings->devices[i].usable_bytes / GB);
 }
 
-static void add_speeds(GPtrArray *lines, const Question *question, const Prediction *prediction)
+static void add_speeds(GPtrArray *lines, const Question *question, const Answer *answer)
 {
+    const Prediction *prediction = &answer->prediction;
+    const Workload *turn = &answer->scenario.workload;
     const char *mark = prediction->asterisks.count ? " *" : "";
+    double requests = answer->scenario.settings.n_parallel;
     Rate rate = prediction->generation.rate;
+    if (answer->max_parallel > 0)
+        add(lines, "Serves", "%.0f at once, each at %g tokens/s or more", answer->max_parallel,
+            question->min_tps);
+    else if (answer->max_parallel == 0)
+        add(lines, "Serves", "not even one request at %g tokens/s", question->min_tps);
     if (known(rate.tps))
         add(lines, "Generation", "%.1f tokens/s (%.1f to %.1f)%s%s", rate.tps, rate.low_tps,
-            rate.high_tps,
-            question->settings && question->settings->n_parallel > 1 ? " for all requests together"
-                                                                     : "",
-            mark);
+            rate.high_tps, requests > 1 ? " for all requests together" : "", mark);
+    rate = prediction->request;
+    if (known(rate.tps) && requests > 1)
+        add(lines, "", "%.1f tokens/s (%.1f to %.1f) for each of %.0f", rate.tps, rate.low_tps,
+            rate.high_tps, requests);
     rate = prediction->prefill.rate;
+    double tokens = prediction->new_tokens;
     if (known(rate.tps))
-        add(lines, "First token", "%.2f s (%.2f to %.2f) for %.0f tokens, at %.0f tokens/s%s",
-            question->prompt / rate.tps, question->prompt / rate.high_tps,
-            question->prompt / rate.low_tps, question->prompt, rate.tps, mark);
+        add(lines, "First token", "%.2f s (%.2f to %.2f) for %.0f %stokens, at %.0f tokens/s%s",
+            tokens / rate.tps, tokens / rate.high_tps, tokens / rate.low_tps, tokens,
+            turn->cached ? "new " : "", rate.tps, mark);
+    if (known(rate.tps) && tokens > turn->depth - turn->cached)
+        add(lines, "", "that is the last request's wait, if all arrive at once");
+    TurnTime whole = answer_turn(answer);
+    if (known(whole.seconds))
+        add(lines, "Whole turn", "%.1f s (%.1f to %.1f) with an answer of %.0f tokens%s",
+            whole.seconds, whole.low, whole.high, turn->n_tokens, mark);
 }
 
 /* As a shell reads it. */
@@ -157,7 +183,7 @@ GPtrArray *report_lines(const Question *question, const Advice *advice, bool exp
     GPtrArray *lines = report_heading(question);
     g_ptr_array_add(lines, g_strdup(""));
     add_memory(lines, &advice->answer);
-    add_speeds(lines, question, prediction);
+    add_speeds(lines, question, &advice->answer);
     g_autofree char *reason = reason_english(&prediction->reason);
     add(lines, "Verdict", "%s: %s", verdict_name(prediction->verdict), reason);
     add_advice(lines, advice);
@@ -192,15 +218,19 @@ cJSON *report_heading_json(const Question *question)
         json_add_number(json, "active_params", shape_active_params(&subject->shape));
     }
     if (target) {
-        json_add_text(json, "device", target->device.id);
-        json_add_text(json, "backend", target->backend);
-        json_add_text(json, "machine", target->machine);
-        json_add_number(json, "memory_gb", target->device.memory_gb);
-        json_add_number(json, "bandwidth_gbs", target->device.bandwidth_gbs);
+        json_add_text(json, "device", target_id(target));
+        json_add_text(json, "backend", target->rig.backend);
+        json_add_text(json, "machine", target->rig.machine);
+        json_add_number(json, "memory_gb", target->rig.cards ? NAN : target->rig.device.memory_gb);
+        json_add_number(json, "bandwidth_gbs",
+                        target->rig.cards ? NAN : target->rig.device.bandwidth_gbs);
     }
-    json_add_number(json, "context", question->context);
+    Workload turn = question_scenario(question).workload;
+    json_add_number(json, "context", turn.context);
     json_add_text(json, "use_case", question->use_case);
-    json_add_number(json, "prompt_tokens", question->prompt);
+    json_add_number(json, "prompt_tokens", turn.depth);
+    json_add_number(json, "cached_tokens", turn.cached);
+    json_add_number(json, "output_tokens", turn.n_tokens ? turn.n_tokens : NAN);
     json_add_text(json, "formula", formula_names[question->formula]);
     json_add_text(json, "constants", question->constants->version);
     json_add_text(json, "constants_digest", question->constants->digest);
@@ -238,8 +268,10 @@ static cJSON *nearest_json(const Nearest *nearest)
 static void add_advice_json(cJSON *json, const Advice *advice)
 {
     const Scenario *scenario = &advice->answer.scenario;
-    json_add_text(json, "engine", scenario->engine ? scenario->engine : "llama-server");
-    fields_to_json(setting_columns, &scenario->settings, json);
+    char split[SPLIT_TEXT_SIZE];
+    Settings settings = answer_settings(&advice->answer, split);
+    json_add_text(json, "engine", scenario->engine ? scenario->engine : *engine_names);
+    fields_to_json(setting_columns, &settings, json);
     cJSON_AddItemToObject(json, "command", command_json(&advice->command));
     json_add_text(json, "command_note", advice->stand_in_note);
     cJSON_AddItemToObject(json, "server_command", command_json(&advice->server));
@@ -247,6 +279,19 @@ static void add_advice_json(cJSON *json, const Advice *advice)
     cJSON_AddItemToObject(json, "alternatives",
                           advice->alternatives ? table_to_json(advice->alternatives)
                                                : cJSON_CreateArray());
+}
+
+cJSON *report_devices_json(const Scenario *scenario, const Placement *placement)
+{
+    cJSON *list = cJSON_CreateArray();
+    for (int i = 0; i < placement->holdings.n_devices; i++) {
+        cJSON *device = cJSON_CreateObject();
+        json_add_text(device, "device", scenario_card(scenario, i)->id);
+        json_add_number(device, "need_bytes", round(placement->holdings.devices[i].need_bytes));
+        json_add_number(device, "usable_bytes", round(placement->holdings.devices[i].usable_bytes));
+        cJSON_AddItemToArray(list, device);
+    }
+    return list;
 }
 
 cJSON *report_json(const Question *question, const Advice *advice)
@@ -267,6 +312,8 @@ cJSON *report_json(const Question *question, const Advice *advice)
     cJSON *cards = cJSON_AddArrayToObject(json, "gpu_need_bytes");
     for (int i = 0; placement->is_allocated && i < placement->allocation.n_gpus; i++)
         cJSON_AddItemToArray(cards, json_new_number(round(placement->allocation.gpus[i].total)));
+    Scenario asked = question_scenario(question);
+    cJSON_AddItemToObject(json, "devices", report_devices_json(&asked, placement));
     cJSON_AddItemToObject(json, "machines", table_to_json(advice->machines));
     add_advice_json(json, advice);
     return json;

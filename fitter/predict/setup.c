@@ -1,9 +1,8 @@
 #include "fitter/predict/setup.h"
 
+#include "fitter/advice/checks.h"
 #include "fitter/language/language.h"
-
-const char *const setup_engines[] = {"llama-server",        "ollama", "mlx", "vllm", "llama-bench",
-                                     "llama-batched-bench", NULL};
+#include "harness/scenario/buffers.h"
 
 static bool choose(const char **text, const char *what, const char *const *choices, GError **error)
 {
@@ -16,56 +15,54 @@ static bool choose(const char **text, const char *what, const char *const *choic
     return !*text || fail_unknown(error, what, *text, choices);
 }
 
-bool setup_read(Settings *settings, const char *cache_type, const char *engine, GError **error)
+static bool passes(Reason reason, GError **error)
 {
-    static const char *const llama_types[] = {"f16",  "q8_0",   "q4_0", "q4_1", "q5_0",
-                                              "q5_1", "iq4_nl", "bf16", "f32",  NULL};
-    static const char *const ollama_types[] = {"f16", "q8_0", "q4_0", NULL};
-    static const char *const vllm_types[] = {"f16", "bf16", "fp8", NULL};
-    static const char *const mlx_types[] = {"f16", "bf16", NULL};
-    static const char *const modes[] = {"layer", "tensor", "row", NULL};
-    const char *const *types = text_is(engine, "ollama") ? ollama_types
-                               : text_is(engine, "vllm") ? vllm_types
-                               : text_is(engine, "mlx")  ? mlx_types
-                                                         : llama_types;
-    if (cache_type && (settings->type_k || settings->type_v))
-        return fail(error, ERROR_USAGE, "give --cache-type, or --type-k and --type-v");
-    if (cache_type)
-        settings->type_k = settings->type_v = cache_type;
-    if (!choose(&settings->type_k, "cache type", types, error) ||
-        !choose(&settings->type_v, "cache type", types, error) ||
-        !choose(&settings->split_mode, "split mode", modes, error))
-        return false;
-    if (types != llama_types && g_strcmp0(settings->type_k, settings->type_v))
-        return fail(error, ERROR_USAGE, "%s has one type for the whole cache; give --cache-type",
-                    engine);
-    if (cache_type_bits(settings->type_v) < 16 && settings->flash_attn == FLAG_NO &&
-        types != vllm_types)
-        return fail(error, ERROR_USAGE, "a %s cache needs flash attention", settings->type_v);
-    if ((types == vllm_types || types == mlx_types) &&
-        (known(settings->n_gpu_layers) || known(settings->n_cpu_moe)))
-        return fail(error, ERROR_USAGE, "%s keeps the whole model on the GPU", engine);
-    return true;
+    return !reason.code || reason_fail(&reason, error);
 }
 
-static bool take_context(const Setup *setup, Question *question, GError **error)
+/* Spells them as the engine does. */
+static bool take_settings(const Setup *setup, Scenario *asked, GError **error)
+{
+    const EngineTraits *engine = engine_traits(asked->engine);
+    Settings *settings = &asked->settings;
+    *settings = setup->settings;
+    if (setup->cache_type && (settings->type_k || settings->type_v))
+        return fail(error, ERROR_USAGE, "give --cache-type, or --type-k and --type-v");
+    if (setup->cache_type)
+        settings->type_k = settings->type_v = setup->cache_type;
+    if (isinf(settings->n_parallel) && !(setup->min_tps > 0))
+        return fail(error, ERROR_USAGE, "--parallel max needs predict's --min-speed");
+    return choose(&settings->type_k, "cache type", engine->cache_types, error) &&
+           choose(&settings->type_v, "cache type", engine->cache_types, error) &&
+           choose(&settings->split_mode, "split mode", engine_traits(NULL)->split_modes, error);
+}
+
+static bool take_turn(const Setup *setup, Question *question, GError **error)
 {
     if (setup->use_case && known(setup->context))
         return fail(error, ERROR_USAGE, "give --context or --use-case, not both");
     const UseCase *use_case = constants_use_case(question->constants, setup->use_case, error);
     if (!use_case)
         return false;
-    question->context = setup->context;
-    if (!known(question->context) && !setup->use_case && setup->prompt > use_case->context)
-        question->context = setup->prompt;
-    if (!known(question->context)) {
-        question->context = use_case->context;
+    Workload *turn = &question->asked.workload;
+    *turn = (Workload){.n_tokens = known_or(setup->output, 0),
+                       .context = known_or(setup->context, use_case->context),
+                       .cached = known_or(setup->cached, 0)};
+    if (turn->cached > 0 && !(turn->cached < setup->prompt))
+        return fail(error, ERROR_USAGE, "--cached is a part of --prompt, and must be less than it");
+    turn->depth = known_or(setup->prompt, usual_prompt(turn->context));
+    double room = turn->n_tokens ? turn->n_tokens : question->constants->verdict.answer_room;
+    double whole = known(room) ? buffers_padded(turn->depth + room) : turn->depth;
+    question->may_shorten = !known(setup->context) && !setup->use_case && whole > turn->context &&
+                            (known(setup->prompt) || turn->n_tokens);
+    if (question->may_shorten)
+        turn->context = whole;
+    else if (!known(setup->context))
         question->use_case = use_case->name;
-    }
-    question->prompt = known_or(setup->prompt, usual_prompt(question->context));
-    if (question->prompt > question->context)
-        return fail(error, ERROR_USAGE, "--prompt is longer than the context of %.0f tokens",
-                    question->context);
+    if (turn->depth + turn->n_tokens > turn->context)
+        return fail(error, ERROR_USAGE, "%s longer than the context of %.0f tokens",
+                    turn->depth > turn->context ? "--prompt is" : "the prompt and --output are",
+                    turn->context);
     return true;
 }
 
@@ -79,53 +76,38 @@ Setup setup_unknown(void)
                               .host_cores = NAN},
                    .context = NAN,
                    .prompt = NAN,
+                   .cached = NAN,
+                   .output = NAN,
+                   .min_tps = NAN,
                    .settings = settings_unknown()};
 }
 
-bool setup_take(Setup *setup, Question *question, GError **error)
+bool setup_take(const Setup *setup, Question *question, GError **error)
 {
-    question->settings = &setup->settings;
-    question->engine = setup->subject.engine;
-    return setup_read(&setup->settings, setup->cache_type, question->engine, error) &&
-           take_context(setup, question, error);
+    question->asked = rig_unknown();
+    question->asked.engine = setup->subject.engine;
+    question->min_tps = setup->min_tps;
+    return take_settings(setup, &question->asked, error) && take_turn(setup, question, error);
 }
 
-static bool check_subject(const Subject *subject, const Settings *settings, const char *engine,
-                          GError **error)
+static bool check_count(const Target *target, double asked, GError **error)
 {
-    bool is_mlx = text_is(engine, "mlx");
-    bool is_16_bit = text_is(subject->quant, "BF16") || text_is(subject->quant, "F16");
-    if (settings->n_cpu_moe > 0 && !shape_is_moe(&subject->shape))
-        return fail(error, ERROR_USAGE, "--cpu-moe is for a model with experts");
-    if ((settings->n_cpu_moe > 0 || settings->n_gpu_layers >= 0) && !known(subject->shape.n_layers))
-        return fail(error, ERROR_USAGE,
-                    "--gpu-layers and --cpu-moe need a model whose layers are known");
-    bool fits = subject->format == QUANT_MLX           ? is_mlx
-                : subject->format == QUANT_SAFETENSORS ? text_is(engine, "vllm")
-                                                       : !is_mlx || is_16_bit || !subject->quant ||
-                                                             text_is(subject->quant, "MXFP4_MOE");
-    return !engine || fits ||
-           fail(error, ERROR_USAGE, "%s does not run weights in %s; choose another --quant", engine,
-                subject->quant);
-}
-
-static bool check_target(const Target *target, const Settings *settings, bool is_mlx,
-                         GError **error)
-{
-    if (target->n_gpus > 1 && (target->detected ? settings->n_gpus > target->n_gpus
-                                                : fabs(settings->n_gpus - target->n_gpus) > 0))
-        return fail(error, ERROR_USAGE, "the device has %g cards, and --gpus says %g",
-                    target->n_gpus, settings->n_gpus);
-    Rig rig = target_rig(target);
-    Reason failure;
-    return rig_check(&rig, settings, is_mlx ? "mlx" : NULL, &failure) ||
-           reason_fail(&failure, error);
+    double cards = target->rig.settings.n_gpus;
+    bool may_be_fewer = target->detected && !target->rig.cards;
+    return !(cards > 1 && (may_be_fewer ? asked > cards : fabs(asked - cards) > 0)) ||
+           fail(error, ERROR_USAGE, "the device has %g cards, and --gpus says %g", cards, asked);
 }
 
 bool setup_check(const Question *question, GError **error)
 {
     const Subject *subject = question->subject;
-    bool is_mlx = text_is(question->engine, "mlx") || (subject && subject->format == QUANT_MLX);
-    return (!subject || check_subject(subject, question->settings, question->engine, error)) &&
-           (!question->target || check_target(question->target, question->settings, is_mlx, error));
+    const Target *target = question->target;
+    Scenario scenario = question_scenario(question);
+    if (isinf(scenario.settings.n_parallel))
+        scenario.settings.n_parallel = 1;
+    return passes(check_settings(&scenario), error) &&
+           (!subject || passes(check_model(&scenario, subject->format), error)) &&
+           (!target || (check_count(target, question->asked.settings.n_gpus, error) &&
+                        passes(check_rig(&scenario), error))) &&
+           (!subject || !target || passes(check_whole(&scenario), error));
 }

@@ -7,7 +7,7 @@ typedef struct {
     SubjectOptions subject;
     TargetOptions target;
     const char *use_case, *cache_type;
-    double context, prompt;
+    double context, prompt, cached, output, min_tps;
     Settings settings;
 } Setup;
 
@@ -18,15 +18,8 @@ typedef struct {
 } Sources;
 
 Setup setup_unknown(void);
-/* Gives a question that has its constants the context, the prompt, the engine and the settings,
- * which it borrows. */
-bool setup_take(Setup *setup, Question *question, GError **error);
+/* Gives a question that has its constants the engine, the settings and the turn. */
+bool setup_take(const Setup *setup, Question *question, GError **error);
 
-/* For --engine; ends with NULL. */
-extern const char *const setup_engines[];
-
-/* Sets both of the cache's types from cache_type (which may be NULL), and spells them as llama.cpp
- * does. */
-bool setup_read(Settings *settings, const char *cache_type, const char *engine, GError **error);
 /* The question's subject or target may be NULL. */
 bool setup_check(const Question *question, GError **error);

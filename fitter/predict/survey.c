@@ -1,7 +1,9 @@
 #include "fitter/predict/survey.h"
 
+#include "fitter/advice/listing.h"
 #include "fitter/language/language.h"
 #include "fitter/predict/measured.h"
+#include "fitter/predict/setup.h"
 
 typedef struct {
     Listing listing; /* first, for listing_compare */
@@ -11,10 +13,10 @@ typedef struct {
 
 #define RESULT_COLUMNS                                                                             \
     {"n_gpus", NULL, CELL_NUMBER, 0}, {"ram_gb", NULL, CELL_NUMBER, 0},                            \
-        {"need_gb", "Needs GB", CELL_NUMBER, 1}, {"ram_share", "In RAM", CELL_PERCENT, 0},         \
-        {"predicted_tps", "Tokens/s", CELL_NUMBER, 1}, {"low_tps", "Low", CELL_NUMBER, 1},         \
-        {"high_tps", "High", CELL_NUMBER, 1}, {"verdict", "Verdict", CELL_TEXT, 0},                \
-        {"reason", NULL, CELL_TEXT, 0},                                                            \
+        {"n_parallel", "Requests", CELL_NUMBER, 0}, {"need_gb", "Needs GB", CELL_NUMBER, 1},       \
+        {"ram_share", "In RAM", CELL_PERCENT, 0}, {"predicted_tps", "Tokens/s", CELL_NUMBER, 1},   \
+        {"low_tps", "Low", CELL_NUMBER, 1}, {"high_tps", "High", CELL_NUMBER, 1},                  \
+        {"verdict", "Verdict", CELL_TEXT, 0}, {"reason", NULL, CELL_TEXT, 0},                      \
     {                                                                                              \
         "asterisk", "* Not calibrated", CELL_TEXT, 0                                               \
     }
@@ -45,9 +47,9 @@ static Table *tabulate(GArray *entries, const Column *columns)
         g_autofree char *reason = reason_english(&listing->reason);
         g_autofree char *asterisk =
             listing->asterisk.code ? reason_english(&listing->asterisk) : NULL;
-        double figures[] = {
-            entry->size,        listing->n_gpus,   listing->ram_gb,       listing->need_bytes / GB,
-            listing->ram_share, listing->rate.tps, listing->rate.low_tps, listing->rate.high_tps};
+        double figures[] = {entry->size,         listing->n_gpus,          listing->ram_gb,
+                            listing->n_parallel, listing->need_bytes / GB, listing->ram_share,
+                            listing->rate.tps,   listing->rate.low_tps,    listing->rate.high_tps};
         table_add_texts(table, (const char *[]){entry->name, entry->variant}, 2);
         table_add_numbers(table, figures, G_N_ELEMENTS(figures));
         table_add_texts(table, (const char *[]){verdict_name(listing->verdict), reason, asterisk},
@@ -74,26 +76,24 @@ void survey_devices(Survey *survey, const Question *question, const TargetOption
     g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(Entry));
     g_autoptr(GStringChunk) strings = g_string_chunk_new(4096);
     Coefficients coefficients;
-    Query query = question_query(question, &coefficients);
-    query.skips_prefill = true;
-    Rig rig = {.backend = options->backend
-                              ? target_backend(options->backend, question->constants, NULL)
-                              : NULL};
-    fields_init(device_fields, &rig.host);
+    Advisor advisor = question_advisor(question, &coefficients);
+    advisor.skips_prefill = true;
+    Scenario asked = question_scenario(question);
+    asked.backend =
+        options->backend ? target_backend(options->backend, question->constants, NULL) : NULL;
     const GPtrArray *devices = device_list(catalogue);
     for (guint i = 0; i < devices->len; i++) {
         Listing listings[MOST_LISTINGS];
-        const char *backend = NULL;
         Verdict verdict = VERDICT_UNKNOWN;
+        Scenario rig = asked;
         rig.device = *(const Device *)devices->pdata[i];
         measured_complete(&rig.device,
                           measured_find(question->constants, rig.device.id, rig.backend));
-        int count = listings_of_device(&query, rig, target_figures(options), survey->min_tps,
-                                       listings, &backend, &verdict);
+        int count = listings_of_device(&advisor, &rig, target_figures(options), listings, &verdict);
         if (!count)
             count_left_out(survey, verdict);
         for (const Listing *listing = listings; listing - listings < count; listing++) {
-            Entry entry = {*listing, name_rig(rig.device.id, listing, strings), backend,
+            Entry entry = {*listing, name_rig(rig.device.id, listing, strings), rig.backend,
                            listing->memory_gb};
             g_array_append_val(entries, entry);
         }
@@ -105,6 +105,8 @@ void survey_models(Survey *survey, const Question *question, const SubjectOption
                    const ModelCatalogue *catalogue)
 {
     g_autoptr(GArray) entries = g_array_new(FALSE, FALSE, sizeof(Entry));
+    Coefficients coefficients;
+    Advisor advisor = question_advisor(question, &coefficients);
     /* The listings borrow from them. */
     g_autoptr(GPtrArray) subjects = g_ptr_array_new_with_free_func((GDestroyNotify)subject_free);
     const GPtrArray *rows = model_catalogue_rows(catalogue);
@@ -123,10 +125,14 @@ void survey_models(Survey *survey, const Question *question, const SubjectOption
         g_ptr_array_add(subjects, subject);
         asked.subject = subject;
         asked.skips_prefill = true;
+        if (!setup_check(&asked, NULL)) {
+            count_left_out(survey, VERDICT_DOES_NOT_RUN);
+            continue;
+        }
         Answer answer;
         Entry entry = {.name = row->id, subject->quant, subject->shape.params / 1e9};
         question_ask(&asked, &answer);
-        if (listing_of(&answer, survey->min_tps, &entry.listing))
+        if (listing_of(&advisor, &answer, &entry.listing))
             g_array_append_val(entries, entry);
         else
             count_left_out(survey, answer.prediction.verdict);

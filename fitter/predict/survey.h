@@ -5,7 +5,6 @@
 #include "harness/base/table.h"
 
 typedef struct {
-    double min_tps; /* NAN lists all that run */
     Table *table;
     size_t not_running; /* those left out by their verdict or their speed */
     size_t not_known;   /* and those for which a figure is missing */

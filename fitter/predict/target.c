@@ -33,12 +33,13 @@ static bool take_named(Target *target, TargetOptions *options, const DeviceCatal
                        const Constants *constants, GError **error)
 {
     DeviceChoice choice;
-    Measured measured = measured_find(constants, options->device, target->backend);
+    Measured measured = measured_find(constants, options->device, target->rig.backend);
     /* The constants may know a device that no catalogue has. */
     if (measured.backend && !device_by_id(catalogue, options->device, NULL)) {
-        target->backend = measured.backend;
-        target->machine = measured_only_machine(constants, options->device, target->backend);
-        measured_complete(&target->device, measured);
+        target->rig.backend = measured.backend;
+        target->rig.machine =
+            measured_only_machine(constants, options->device, target->rig.backend);
+        measured_complete(&target->rig.device, measured);
         return true;
     }
     if (!device_choose(catalogue, options->device, options->memory_gb, &choice, error))
@@ -46,20 +47,21 @@ static bool take_named(Target *target, TargetOptions *options, const DeviceCatal
     if (fabs(choice.host.memory_gb - options->ram_gb) > 0)
         return fail(error, ERROR_USAGE, "the device's name says %g GB of RAM, and --ram %g",
                     choice.host.memory_gb, options->ram_gb);
-    target->device = choice.device;
-    target->n_gpus = choice.count;
+    target->rig.device = choice.device;
+    target->rig.settings.n_gpus = choice.count;
     target->note = choice.note;
-    if (choice.on_processor && !target->backend)
-        target->backend = "cpu";
+    target->id = choice.cards ? choice.id : NULL;
+    if (choice.on_processor && !target->rig.backend)
+        target->rig.backend = "cpu";
     if (choice.listed && choice.listed->bandwidth_gbs != choice.device.bandwidth_gbs &&
         known(choice.device.bandwidth_gbs)) {
         options->bandwidth_gbs = known_or(options->bandwidth_gbs, choice.device.bandwidth_gbs);
-        target->device.bandwidth_gbs = choice.listed->bandwidth_gbs;
+        target->rig.device.bandwidth_gbs = choice.listed->bandwidth_gbs;
     }
-    target->cards = choice.cards;
-    target->host = choice.host;
-    measured_complete(&target->device,
-                      measured_find(constants, target->device.id, target->backend));
+    target->rig.cards = choice.cards;
+    target->rig.host = choice.host;
+    measured_complete(&target->rig.device,
+                      measured_find(constants, target->rig.device.id, target->rig.backend));
     return true;
 }
 
@@ -78,8 +80,8 @@ static const Group *find_machine(const Target *target, const char *name, const C
             continue;
         g_string_append_printf(devices, "%s%s on %s", devices->len ? ", " : "", group->device.id,
                                group->backend);
-        if ((target->device.id && !text_is(group->device.id, target->device.id)) ||
-            (target->backend && !text_is(group->backend, target->backend)))
+        if ((target->rig.device.id && !text_is(group->device.id, target->rig.device.id)) ||
+            (target->rig.backend && !text_is(group->backend, target->rig.backend)))
             continue;
         found[text_is(group->backend, "cpu")] = group;
         counts[text_is(group->backend, "cpu")]++;
@@ -101,14 +103,15 @@ static bool take_machine(Target *target, TargetOptions *options, const DeviceCat
         return false;
     const Device *own = &group->device;
     const Device *listed = options->device ? NULL : device_by_id(catalogue, own->id, NULL);
-    target->machine = name;
-    target->backend = group->backend;
+    target->rig.machine = name;
+    target->rig.backend = group->backend;
     if (listed)
-        target->device = *listed;
-    measured_complete(&target->device, (Measured){*own, group->backend});
+        target->rig.device = *listed;
+    measured_complete(&target->rig.device, (Measured){*own, group->backend});
     if (!options->device && !memory_is_on_card(own))
-        target->device.memory_gb = known_or(own->memory_gb, target->device.memory_gb);
-    target->device.bandwidth_gbs = known_or(own->bandwidth_gbs, target->device.bandwidth_gbs);
+        target->rig.device.memory_gb = known_or(own->memory_gb, target->rig.device.memory_gb);
+    target->rig.device.bandwidth_gbs =
+        known_or(own->bandwidth_gbs, target->rig.device.bandwidth_gbs);
     return true;
 }
 
@@ -137,18 +140,12 @@ static bool take_host(Device *host, const char *name, const DeviceCatalogue *cat
 static Target *target_new(const TargetOptions *options, const Constants *constants, GError **error)
 {
     g_autoptr(Target) target = g_new0(Target, 1);
-    fields_init(device_fields, &target->device);
-    target->host = target->device;
-    target->n_gpus = 1;
-    target->backend = options->backend ? target_backend(options->backend, constants, error) : NULL;
-    return options->backend && !target->backend ? NULL : g_steal_pointer(&target);
-}
-
-Rig target_rig(const Target *target)
-{
-    return (Rig){target->device, target->backend, target->machine,
-                 target->n_gpus, target->host,    target->has_other_bandwidth,
-                 target->cards};
+    target->rig = rig_unknown();
+    target->rig.engine = options->engine;
+    target->rig.settings.n_gpus = 1;
+    target->rig.backend =
+        options->backend ? target_backend(options->backend, constants, error) : NULL;
+    return options->backend && !target->rig.backend ? NULL : g_steal_pointer(&target);
 }
 
 RigFigures target_figures(const TargetOptions *options)
@@ -163,16 +160,9 @@ RigFigures target_figures(const TargetOptions *options)
 
 static bool finish(Target *target, const TargetOptions *options, GError **error)
 {
-    Rig rig = target_rig(target);
     RigFigures figures = target_figures(options);
     Reason failure;
-    if (!rig_settle(&rig, &figures, &failure))
-        return reason_fail(&failure, error);
-    target->device = rig.device;
-    target->backend = rig.backend;
-    target->host = rig.host;
-    target->has_other_bandwidth = rig.has_other_bandwidth;
-    return true;
+    return rig_settle(&target->rig, &figures, &failure) || reason_fail(&failure, error);
 }
 
 Target *target_open(const TargetOptions *given, const DeviceCatalogue *catalogue,
@@ -192,7 +182,7 @@ Target *target_open(const TargetOptions *given, const DeviceCatalogue *catalogue
     if (options.machine && !take_machine(target, &options, catalogue, constants, error))
         return NULL;
     if (options.host_cpu &&
-        !take_host(&target->host, options.host_cpu, catalogue, constants, error))
+        !take_host(&target->rig.host, options.host_cpu, catalogue, constants, error))
         return NULL;
     return finish(target, &options, error) ? g_steal_pointer(&target) : NULL;
 }

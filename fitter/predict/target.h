@@ -12,20 +12,21 @@ typedef struct {
     const char *device, *machine, *backend, *kind;
     double memory_gb, bandwidth_gbs, ram_gb, ram_bandwidth_gbs;
     const char *host_cpu;
-    double host_cores; /* 0 is unknown too */
+    double host_cores;  /* 0 is unknown too */
+    const char *engine; /* whose usual backend is meant */
 } TargetOptions;
 
 typedef struct {
-    Device device;
-    const char *backend;
-    const char *machine; /* NULL is a typical one of its kind */
-    double n_gpus;       /* of its kind; 1 for a processor too */
-    const Device *cards; /* as in a Scenario */
-    Device host; /* the processor beside a card; with unknown memory, nothing is offloaded */
-    bool has_other_bandwidth; /* than the device is listed with */
-    const char *note;         /* how that name was taken; or NULL */
-    Machine *detected;        /* owns the texts, for this machine */
+    Scenario rig;      /* with no model; its n_gpus is 1 for a processor too */
+    const char *id;    /* of unlike cards, all of theirs; NULL is the device's */
+    const char *note;  /* how the name was taken; or NULL */
+    Machine *detected; /* owns the texts, for this machine */
 } Target;
+
+static inline const char *target_id(const Target *target)
+{
+    return target->id ? target->id : target->rig.device.id;
+}
 
 /* Borrows from its arguments. Knows the devices that the constants have a row for, too. For this
  * machine's processor, measures the RAM's bandwidth if nothing states it. */
@@ -34,7 +35,6 @@ Target *target_open(const TargetOptions *given, const DeviceCatalogue *catalogue
 void target_free(Target *target);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Target, target_free)
 
-Rig target_rig(const Target *target);
 RigFigures target_figures(const TargetOptions *options);
 
 /* Our name for a backend that llama.cpp or the constants know; else NULL, with suggestions. */

@@ -93,7 +93,7 @@ static Device calibrated_device(const Target *target, const Calibrated *calibrat
                                 const DeviceCatalogue *catalogue)
 {
     const Device *listed = device_find(catalogue, calibrated->device, NULL);
-    Device device = target->host;
+    Device device = target->rig.host;
     if (!text_is(calibrated->backend, "cpu"))
         fields_init(device_fields, &device);
     if (listed) {
@@ -136,11 +136,12 @@ char *this_machine_name(const DeviceCatalogue *catalogue, GError **error)
 static const Group *find_rows(const Target *target, const Constants *constants, const char *name)
 {
     g_autoptr(GPtrArray) machines =
-        measured_machines(constants, target->device.id, target->backend);
+        measured_machines(constants, target->rig.device.id, target->rig.backend);
     const Group *found = NULL;
-    for (guint i = 0; target->device.id && i < machines->len; i++) {
+    for (guint i = 0; target->rig.device.id && i < machines->len; i++) {
         const Group *group = machines->pdata[i];
-        if (text_is(group->machine, name) || (!found && text_is(group->machine, target->device.id)))
+        if (text_is(group->machine, name) ||
+            (!found && text_is(group->machine, target->rig.device.id)))
             found = group;
     }
     return found;
@@ -153,25 +154,26 @@ bool this_machine_open(Target *target, const TargetOptions *options,
     Calibrated calibrated;
     if (!read_calibrated(machine, &calibrated, error))
         return false;
-    target->host = machine_processor(machine);
-    target->host.bandwidth_gbs = calibrated.ram_bandwidth_gbs;
-    measured_complete(&target->host, measured_find(constants, target->host.id, "cpu"));
+    target->rig.host = machine_processor(machine);
+    target->rig.host.bandwidth_gbs = calibrated.ram_bandwidth_gbs;
+    measured_complete(&target->rig.host, measured_find(constants, target->rig.host.id, "cpu"));
     if (calibrated.backend &&
-        (!target->backend || g_str_equal(target->backend, calibrated.backend))) {
-        target->backend = calibrated.backend;
-        target->device = calibrated_device(target, &calibrated, catalogue);
-        target->n_gpus = fmax(calibrated.gpus, 1);
+        (!target->rig.backend || g_str_equal(target->rig.backend, calibrated.backend))) {
+        target->rig.backend = calibrated.backend;
+        target->rig.device = calibrated_device(target, &calibrated, catalogue);
+        target->rig.settings.n_gpus = fmax(calibrated.gpus, 1);
     } else {
-        Device strongest = gpus_strongest(machine, catalogue, &target->backend);
-        target->device = g_str_equal(target->backend, "cpu") ? target->host : strongest;
-        target->n_gpus = fmax(count_gpus(machine, catalogue, strongest.id, &strongest), 1);
+        Device strongest = gpus_strongest(machine, catalogue, &target->rig.backend);
+        target->rig.device = g_str_equal(target->rig.backend, "cpu") ? target->rig.host : strongest;
+        target->rig.settings.n_gpus =
+            fmax(count_gpus(machine, catalogue, strongest.id, &strongest), 1);
     }
     const Group *own = find_rows(target, constants, name_rows(machine, &calibrated, catalogue));
-    target->machine = own ? own->machine : NULL;
-    measured_complete(&target->device,
+    target->rig.machine = own ? own->machine : NULL;
+    measured_complete(&target->rig.device,
                       own ? (Measured){own->device, own->backend}
-                          : measured_find(constants, target->device.id, target->backend));
-    bool reads_ram = !gpus_is_card(&target->device);
+                          : measured_find(constants, target->rig.device.id, target->rig.backend));
+    bool reads_ram = !gpus_is_card(&target->rig.device);
     bool is_given = known(options->bandwidth_gbs) || known(options->ram_bandwidth_gbs);
-    return !reads_ram || is_given || measure_ram(machine, &target->device.bandwidth_gbs, error);
+    return !reads_ram || is_given || measure_ram(machine, &target->rig.device.bandwidth_gbs, error);
 }

@@ -1,8 +1,8 @@
 #include "fitter/publish/bundling.h"
 
 #include "fitter/advice/bundle.h"
+#include "fitter/advice/checks.h"
 #include "fitter/predict/measured.h"
-#include "fitter/predict/setup.h"
 #include "harness/catalogue/device_choice.h"
 
 /* Each adds to every model, so the rare ones are left to the command line. */
@@ -53,8 +53,8 @@ static void add_weights(Packer *packer, BundledModel *model, const Subject *subj
         weights->size_estimated = flag_of(other->size_estimated);
         for (int engine = 0; engine < BUNDLE_ENGINES; engine++) {
             weights->addresses[engine] =
-                subject_weights(other, bundle_engines[engine], packer->strings);
-            if (text_is(other->quant, subject_usual_quant(&subject->shape, bundle_engines[engine])))
+                subject_weights(other, engine_names[engine], packer->strings);
+            if (text_is(other->quant, subject_usual_quant(&subject->shape, engine_names[engine])))
                 model->usual_quants[engine] = (double)i;
         }
     }
@@ -117,27 +117,24 @@ static void add_devices(Packer *packer)
 /* Each with the engines that take it. */
 static void add_settings(Packer *packer, BundledQuant quants[QUANTS])
 {
-    const Subject *bare = open_subject(packer, NULL);
     for (size_t i = 0; i < QUANTS; i++) {
         const Quant *quant = quant_find(offered_quants[i], NULL);
-        g_autoptr(Subject) subject = subject_requantise(bare, quant);
         cJSON *engines =
             cJSON_AddArrayToObject(add_choice(packer, "quants", quant->name), "engines");
-        quants[i] = (BundledQuant){quant->name, quant->bits};
+        quants[i] = (BundledQuant){quant->name, quant->bits, quant->format};
         for (int j = 0; j < BUNDLE_ENGINES; j++) {
-            Settings settings = settings_unknown();
-            /* With no engine named, any weights would pass. */
-            const char *engine = bundle_engines[j] ? bundle_engines[j] : "llama-server";
-            Question question = {.subject = subject, .settings = &settings, .engine = engine};
-            cJSON_AddItemToArray(engines, cJSON_CreateBool(setup_check(&question, NULL)));
+            Scenario scenario = {
+                .quant = quant->name, .engine = engine_names[j], .settings = settings_unknown()};
+            cJSON_AddItemToArray(engines,
+                                 cJSON_CreateBool(!check_model(&scenario, quant->format).code));
         }
     }
     for (size_t i = 0; i < G_N_ELEMENTS(offered_caches); i++) {
         cJSON *engines =
             cJSON_AddArrayToObject(add_choice(packer, "caches", offered_caches[i]), "engines");
         for (int j = 0; j < BUNDLE_ENGINES; j++) {
-            Settings settings = settings_unknown();
-            bool is_taken = setup_read(&settings, offered_caches[i], bundle_engines[j], NULL);
+            bool is_taken =
+                texts_have(engine_traits(engine_names[j])->cache_types, offered_caches[i]);
             cJSON_AddItemToArray(engines, cJSON_CreateBool(is_taken));
         }
     }

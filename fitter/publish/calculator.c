@@ -40,14 +40,14 @@ static cJSON *first_question(const Grid *grid)
     const Target *target = grid->typical_target;
     cJSON *json = cJSON_CreateObject();
     json_add_text(json, "model", grid->typical->name);
-    json_add_text(json, "device", target->device.id);
-    json_add_number(json, "context", question->context);
-    json_add_text(json, "engine", question->engine);
+    json_add_text(json, "device", target_id(target));
+    json_add_number(json, "context", question->asked.workload.context);
+    json_add_text(json, "engine", question->asked.engine);
     json_add_text(json, "quant", grid->setup.subject.quant ? grid->typical->quant : NULL);
-    json_add_text(json, "cache_type", question->settings->type_k);
-    json_add_number(json, "parallel", question->settings->n_parallel);
-    json_add_number(json, "gpus", question->settings->n_gpus);
-    json_add_number(json, "ram", target->host.memory_gb);
+    json_add_text(json, "cache_type", question->asked.settings.type_k);
+    json_add_number(json, "parallel", question->asked.settings.n_parallel);
+    json_add_number(json, "gpus", question->asked.settings.n_gpus);
+    json_add_number(json, "ram", target->rig.host.memory_gb);
     return json;
 }
 

@@ -65,9 +65,10 @@ static Target *open_target(const Grid *grid, const Constants *constants, TargetO
     TargetOptions options = setup_unknown().target;
     options.device = named.device;
     options.machine = named.machine;
+    options.engine = grid->setup.subject.engine;
     options.backend = named.backend ? named.backend : grid->setup.target.backend;
     g_autoptr(Target) alone = target_open(&options, grid->catalogues.devices, constants, error);
-    if (!alone || !rig_takes_ram(&alone->device))
+    if (!alone || !rig_takes_ram(&alone->rig.device))
         return g_steal_pointer(&alone);
     options.ram_gb = grid->setup.target.ram_gb;
     options.ram_bandwidth_gbs = grid->setup.target.ram_bandwidth_gbs;
@@ -89,12 +90,14 @@ static bool add_device(Grid *grid, const Constants *constants, TargetOptions nam
         return false;
     for (guint i = 0; i < grid->targets->len; i++) {
         const Target *other = grid->targets->pdata[i];
-        if (!g_strcmp0(other->device.id, target->device.id) &&
-            !g_strcmp0(other->machine, target->machine) &&
-            g_str_equal(other->backend, target->backend))
+        if (!g_strcmp0(target_id(other), target_id(target)) &&
+            other->rig.settings.n_gpus == target->rig.settings.n_gpus &&
+            !g_strcmp0(other->rig.machine, target->rig.machine) &&
+            g_str_equal(other->rig.backend, target->rig.backend))
             return true;
     }
-    if (!grid->typical_target || (g_str_equal(named.device, TYPICAL_DEVICE) && !target->machine))
+    if (!grid->typical_target ||
+        (g_str_equal(named.device, TYPICAL_DEVICE) && !target->rig.machine))
         grid->typical_target = target;
     g_ptr_array_add(grid->targets, g_steal_pointer(&target));
     return true;
@@ -111,7 +114,7 @@ static void add_their_kinds(Grid *grid)
 {
     for (guint i = 0; i < grid->own; i++) {
         const Target *own = grid->targets->pdata[i];
-        add_own_device(grid, grid->question.constants, own->device.id, NULL, own->backend);
+        add_own_device(grid, grid->question.constants, own->rig.device.id, NULL, own->rig.backend);
     }
 }
 

@@ -255,8 +255,8 @@ static void find_moves(GArray *moves, const Grid *grid, const Target *target,
 
 static void add_move(Table *table, const Move *move)
 {
-    const char *names[] = {move->target->device.id, move->target->machine, move->target->backend,
-                           move->subject->name};
+    const char *names[] = {move->target->rig.device.id, move->target->rig.machine,
+                           move->target->rig.backend, move->subject->name};
     bool has_turned = move->verdicts[0] != move->verdicts[1];
     table_add_texts(table, names, G_N_ELEMENTS(names));
     table_add_numbers(table, move->generation, 2);

@@ -155,7 +155,8 @@ cJSON *schema_of_constants(void)
     add_property(schema, "classic", map_of(classes, "by backend"), true);
     add_property(schema, "classic_devices", list_of(device_row), false);
     add_property(schema, "memory", of_fields(memory_rule_fields, "buffer_gb"), true);
-    add_property(schema, "verdict", of_fields(verdict_rule_fields, ALL), true);
+    add_property(schema, "verdict",
+                 of_fields(verdict_rule_fields, "runs_tps runs_well_tps oldest_card_year"), true);
     add_property(schema, "use_cases", list_of(of_fields(use_case_fields, ALL)), true);
     add_property(schema, "structural", of_structural(), false);
     add_property(schema, "sources", list_of(of_fields(source_fields, "name")), false);

@@ -110,17 +110,17 @@ static void add_matrix_cell(Page *page, const Prediction *prediction)
 /* One machine must not pass for its kind. */
 static const char *name_target(Language *language, const Target *target, const char *device)
 {
-    if (!target->machine)
+    if (!target->rig.machine)
         return device;
-    return text_is(target->machine, target->device.id)
+    return text_is(target->rig.machine, target->rig.device.id)
                ? SAY_WITH(language, "speeds.one_machine", device)
-               : SAY_WITH(language, "speeds.machine", device, target->machine);
+               : SAY_WITH(language, "speeds.machine", device, target->rig.machine);
 }
 
 static void add_matrix_row(Page *page, const DeviceRow *row)
 {
-    const Device *device = &row->target->device;
-    const char *backend = row->target->backend;
+    const Device *device = &row->target->rig.device;
+    const char *backend = row->target->rig.backend;
     g_string_append(page->html, row->is_own ? "<tr class=\"own\"><th>" : "<tr><th>");
     html_text(page->html, name_target(page->language, row->target, grid_device_name(device)));
     html_element(g_string_append_c(page->html, ' '), "small",
@@ -190,18 +190,21 @@ static void add_tables(Page *page, const Grid *grid, const GArray *rows)
     g_autoptr(GHashTable) numbers = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
     for (guint i = 0; i < rows->len; i++) {
         const DeviceRow *row = &g_array_index(rows, DeviceRow, i);
-        const Device *device = &row->target->device;
+        const Device *device = &row->target->rig.device;
         for (guint j = 0; j < row->predictions->len; j++) {
             const Subject *subject = grid->subjects->pdata[j];
             const Prediction *prediction = row->predictions->pdata[j];
             Rate rate = prediction->generation.rate;
-            const char *names[] = {device->id, grid_device_name(device), row->target->backend,
+            const char *names[] = {device->id, grid_device_name(device), row->target->rig.backend,
                                    subject->name, subject->quant};
-            const double figures[] = {
-                question->context, question->prompt,
-                device->memory_gb, prediction->placement.device_bytes / GB,
-                rate.tps,          rate.low_tps,
-                rate.high_tps,     question->prompt / prediction->prefill.rate.tps};
+            const double figures[] = {question->asked.workload.context,
+                                      question->asked.workload.depth,
+                                      device->memory_gb,
+                                      prediction->placement.device_bytes / GB,
+                                      rate.tps,
+                                      rate.low_tps,
+                                      rate.high_tps,
+                                      prediction_wait(prediction)};
             g_autofree char *marks =
                 mark_asterisks(page->language, &prediction->asterisks, numbers, footnotes);
             table_add_texts(table, names, G_N_ELEMENTS(names));
@@ -209,7 +212,7 @@ static void add_tables(Page *page, const Grid *grid, const GArray *rows)
             table_add_text(table, marks);
             table_add_text(table, verdict_name(prediction->verdict));
             table_add_text(table, language_reason(page->language, &prediction->reason));
-            table_add_text(table, row->target->machine);
+            table_add_text(table, row->target->rig.machine);
         }
     }
     page_table(page, "speeds", SAY(page->language, "speeds.table"), table, "verdict reason");
@@ -220,15 +223,16 @@ static void add_curves(Plot *generation, Plot *waiting, const char *name, Questi
                        const Subject *subject, const Target *target)
 {
     for (int tokens = LEAST_PLOTTED_CONTEXT; tokens <= MOST_PLOTTED_CONTEXT; tokens *= 2) {
-        question.context = question.prompt = tokens;
+        question.asked.workload.context = question.asked.workload.depth = tokens;
         g_autofree Prediction *prediction = ask(question, subject, target);
         Rate rate = prediction->generation.rate;
         Rate prefill = prediction->prefill.rate;
+        double read = prediction->new_tokens;
         plot_add(plot_series(generation, name),
                  (Dot){tokens, rate.tps, rate.low_tps, rate.high_tps, NAN});
         plot_add(plot_series(waiting, name),
-                 (Dot){tokens, tokens / prefill.tps, tokens / prefill.high_tps,
-                       tokens / prefill.low_tps, NAN});
+                 (Dot){tokens, read / prefill.tps, read / prefill.high_tps, read / prefill.low_tps,
+                       NAN});
     }
 }
 
@@ -238,8 +242,9 @@ static void add_plots(Page *page, const Grid *grid)
     Language *language = page->language;
     bool by_model = grid->own == 1 || grid->targets->len == 1;
     const Target *first = grid->targets->pdata[0];
-    const char *fixed = by_model ? name_target(language, first, grid_device_name(&first->device))
-                                 : grid->typical->name;
+    const char *fixed = by_model
+                            ? name_target(language, first, grid_device_name(&first->rig.device))
+                            : grid->typical->name;
     g_auto(Plot) generation =
         plot_new(language, SAY_WITH(language, "speeds.curve", fixed), SAY(language, "axis.context"),
                  SAY(language, "axis.generation"));
@@ -249,11 +254,11 @@ static void add_plots(Page *page, const Grid *grid)
     for (guint i = 0; i < MIN(count, MOST_CURVES); i++) {
         const Subject *subject = by_model ? grid->subjects->pdata[i] : grid->typical;
         const Target *target = by_model ? first : grid->targets->pdata[i];
-        const char *name =
-            by_model ? SAY_WITH(language, "plot.series", subject->name,
-                                subject->quant ? subject->quant : "GGUF")
-                     : SAY_WITH(language, "plot.series",
-                                name_target(language, target, target->device.id), target->backend);
+        const char *name = by_model ? SAY_WITH(language, "plot.series", subject->name,
+                                               subject->quant ? subject->quant : "GGUF")
+                                    : SAY_WITH(language, "plot.series",
+                                               name_target(language, target, target->rig.device.id),
+                                               target->rig.backend);
         g_autofree Prediction *usual = ask(grid->question, subject, target);
         if (usual->asterisks.count)
             name = SAY_WITH(language, "plot.asterisk", name);
@@ -273,8 +278,8 @@ static void add_setup(Page *page, const Grid *grid)
 {
     const Question *question = &grid->question;
     const TargetOptions *host = &grid->setup.target;
-    g_autofree char *settings = results_settings(question->settings, NULL);
-    g_autoptr(GString) text = g_string_new(question->engine);
+    g_autofree char *settings = results_settings(&question->asked.settings, NULL);
+    g_autoptr(GString) text = g_string_new(question->asked.engine);
     if (settings)
         g_string_append_printf(text, " %s", settings);
     if (host->host_cpu)
@@ -298,8 +303,8 @@ void section_speeds(Page *page, const Grid *grid)
     g_autoptr(GArray) rows = predict_all(grid);
     page_section(page, "speeds", SAY(language, "speeds.title"), SAY(language, "speeds.menu"));
     page_paragraph(page, SAY_WITH(language, "speeds.intro",
-                                  language_number(language, question->context, 0),
-                                  language_number(language, question->prompt, 0)));
+                                  language_number(language, question->asked.workload.context, 0),
+                                  language_number(language, question->asked.workload.depth, 0)));
     add_setup(page, grid);
     add_matrix(page, grid, rows);
     add_plots(page, grid);

@@ -167,6 +167,8 @@ Constants *recipe_fit(Recipe *recipe, Evidence *evidence, FitOutcome *outcome, G
         file && !is_overlaid ? NULL : builtin_constants(recipe->built_in, error);
     if (!built_in && (!file || is_overlaid))
         return NULL;
+    if (recipe->is_release && built_in && !builtin_take_next_rules(built_in, error))
+        return NULL;
     g_autoptr(Constants) overlaid = is_overlaid ? overlay_new(built_in, file) : NULL;
     const Constants *rules = overlaid ? overlaid : file ? file : built_in;
     FitPlan plan = {.base = file || recipe->built_in ? rules : NULL,
@@ -174,7 +176,7 @@ Constants *recipe_fit(Recipe *recipe, Evidence *evidence, FitOutcome *outcome, G
                     .replaced = (const char *const *)recipe->replaced->pdata,
                     .min_devices = (size_t)recipe->min_devices,
                     .form = recipe->forms ? (const Form *)recipe->forms->data : NULL,
-                    .drops_machines = recipe->drops_machines};
+                    .drops_machines = recipe->is_release};
     g_autoptr(GArray) present = forms_new();
     if (recipe->compares_forms) {
         forms_add_builtin(present, forms_newest(), recipe->strings);

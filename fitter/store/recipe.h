@@ -17,7 +17,7 @@ typedef struct {
 
     /* These are not stored. */
     bool compares_forms; /* the user's with the built-in one */
-    bool drops_machines;
+    bool is_release;     /* it keeps no machines, and gets the next rules */
 } Recipe;
 
 Recipe recipe_new(void);

@@ -103,6 +103,10 @@ bool field_parse(const Field *field, void *object, const char *text, DecimalMark
         return true;
     if (field->type == FIELD_FLAG)
         return parse_flag(text, &FIELD_AT(Flag, field, object), error);
+    if (field->takes_max && text_is(text, "max")) {
+        FIELD_AT(double, field, object) = INFINITY;
+        return true;
+    }
     if (field->type == FIELD_NUMBER) {
         double value = NAN;
         return number_parse(text, field->unit, mark, &value, error) &&

@@ -13,10 +13,16 @@
 
 /* As campaigns and options name them. */
 #define SETTING_KEYS SETTINGS(SETTING_KEY)
-#define SETTING_KEY(kind, column, key, usual, its_unit, least, most, help)                         \
+#define SETTING_KEY(...) SETTING_KEY_WITH(false, __VA_ARGS__)
+/* The same for a question, which may ask for the most requests. */
+#define SETTING_QUESTIONS SETTINGS(SETTING_QUESTION)
+#define SETTING_QUESTION(kind, column, ...)                                                        \
+    SETTING_KEY_WITH(SETTING_##column == SETTING_n_parallel, kind, column, __VA_ARGS__)
+#define SETTING_KEY_WITH(has_max, kind, column, key, usual, its_unit, least, most, help)           \
     kind##_FIELD(key, SETTINGS_AT + offsetof(Settings, column), help, .unit = (its_unit),          \
-                 .min = (least), .max = (most), .placeholder = SETTING_VALUE_##kind,               \
-                 .option = SETTING_OPTION(column)),
+                 .min = (least), .max = (most),                                                    \
+                 .placeholder = (has_max) ? "N|max" : SETTING_VALUE_##kind,                        \
+                 .option = SETTING_OPTION(column), .takes_max = (has_max)),
 /* --batch is predict's table. */
 #define SETTING_OPTION(column) (SETTING_##column == SETTING_n_batch ? "batch_size" : NULL)
 #define SETTING_VALUE_NUMBER NULL

@@ -5,7 +5,7 @@
 #include "harness/scenario/buffers.h"
 #include "harness/scenario/mix.h"
 
-enum { HOST = -1, MOST_LAYERS = 4096, FLOAT_BYTES = 4, MASK_BYTES = 2, PIPELINE_COPIES = 4 };
+enum { HOST = -1, FLOAT_BYTES = 4, MASK_BYTES = 2, PIPELINE_COPIES = 4 };
 
 double cache_type_bits(const char *type)
 {
@@ -69,8 +69,11 @@ typedef struct {
     const AllocationRequest *request;
     int layers, first_on_gpu;
     double batch, sequences;
-    double cells, window_cells; /* of one sequence's caches */
-    double largest_host_matrix; /* in bytes */
+    double cells, window_cells;       /* of one sequence's caches */
+    double largest_host_matrix;       /* in bytes */
+    double cache_copy;                /* likewise */
+    double ends[ALLOCATION_MAX_GPUS]; /* of each card's share, from 0 to 1 */
+    Allocated *gpu_layers;            /* is filled in, if it is there */
     bool is_tensor_split, is_pipelined;
     /* By device, the host first: whether it runs a whole micro-batch through these. */
     bool has_layers[1 + ALLOCATION_MAX_GPUS], has_feed_forward[1 + ALLOCATION_MAX_GPUS];
@@ -82,8 +85,30 @@ static int device_of(const Layout *layout, const Allocation *allocation, int lay
     if (layer < layout->first_on_gpu)
         return HOST;
     int on_gpus = layout->layers + 1 - layout->first_on_gpu;
-    return layout->is_tensor_split ? 0
-                                   : (layer - layout->first_on_gpu) * allocation->n_gpus / on_gpus;
+    double place = (double)(layer - layout->first_on_gpu) / on_gpus;
+    int device = 0;
+    while (!layout->is_tensor_split && device + 1 < allocation->n_gpus &&
+           layout->ends[device] <= place)
+        device++;
+    return device;
+}
+
+static void set_ends(Layout *layout, int gpus)
+{
+    const double *split = layout->request->split;
+    double sum = 0;
+    for (int i = 0; i < gpus; i++)
+        layout->ends[i] = sum += split ? split[i] : 1;
+    for (int i = 0; i < gpus; i++)
+        layout->ends[i] /= sum;
+}
+
+/* Of each tensor of a layer that lies on this device. */
+static double part_on(const Layout *layout, int device, int gpu)
+{
+    if (!layout->is_tensor_split)
+        return gpu == device;
+    return layout->ends[gpu] - (gpu ? layout->ends[gpu - 1] : 0);
 }
 
 static void add(const Layout *layout, Allocation *allocation, int device, Allocated bytes)
@@ -91,10 +116,32 @@ static void add(const Layout *layout, Allocation *allocation, int device, Alloca
     int count = device != HOST && layout->is_tensor_split ? allocation->n_gpus : 1;
     for (int i = 0; i < count; i++) {
         Allocated *sum = device == HOST ? &allocation->host : &allocation->gpus[device + i];
-        sum->weights += bytes.weights / count;
-        sum->kv += bytes.kv / count;
-        sum->state += bytes.state / count;
+        double part = count > 1 ? part_on(layout, device, i) : 1;
+        sum->weights += bytes.weights * part;
+        sum->kv += bytes.kv * part;
+        sum->state += bytes.state * part;
     }
+}
+
+static void count_layer(const Layout *layout, Allocation *allocation, int layer, Allocated bytes)
+{
+    int device = device_of(layout, allocation, layer);
+    if (device == HOST)
+        return;
+    allocation->gpu_layers[device]++;
+    bytes.total = bytes.weights + bytes.kv + bytes.state;
+    if (layout->gpu_layers)
+        layout->gpu_layers[layer - layout->first_on_gpu] = bytes;
+    for (int gpu = 0; layer < layout->layers && gpu < allocation->n_gpus; gpu++)
+        allocation->gpu_shares[gpu] +=
+            part_on(layout, device, gpu) / (layout->layers - layout->first_on_gpu);
+}
+
+/* The share of the keys and values that is quantised. */
+static double quantised_share(const Settings *settings)
+{
+    return ((cache_type_bits(settings->type_k) < 16) + (cache_type_bits(settings->type_v) < 16)) /
+           2.0;
 }
 
 static void place_layers(Layout *layout, const double bytes[PLACES], Allocation *allocation)
@@ -116,6 +163,8 @@ static void place_layers(Layout *layout, const double bytes[PLACES], Allocation 
     double others = layers - floor(attending);
     /* Where all layers attend, or none, they share alike what the shape gives. */
     bool is_mixed = attending >= 1 && others >= 1;
+    double to_copy = request->cache_copy_layers * quantised_share(request->settings) * 16 /
+                     cache_bits(request->settings);
     double expert_bytes = fmax(bytes[PLACE_EXPERTS], 1);
     for (int layer = 0; layer < layers; layer++) {
         LayerSize size = request->layers
@@ -133,10 +182,9 @@ static void place_layers(Layout *layout, const double bytes[PLACES], Allocation 
         add(layout, allocation, device, own);
         add(layout, allocation, experts, (Allocated){.weights = size.expert_bytes});
         layout->has_layers[1 + device] = true;
-        for (int gpu = 0; device != HOST && gpu < allocation->n_gpus; gpu++)
-            allocation->gpu_shares[gpu] +=
-                (layout->is_tensor_split ? 1.0 / allocation->n_gpus : gpu == device) /
-                (layers - layout->first_on_gpu);
+        own.weights += experts == HOST ? 0 : size.expert_bytes;
+        count_layer(layout, allocation, layer, own);
+        layout->cache_copy = fmax(layout->cache_copy, own.kv * to_copy);
         /* Only a batch's last token goes through the last feed-forward network. */
         layout->has_feed_forward[1 + experts] |= layer + 1 < layers;
         if (experts != HOST)
@@ -159,6 +207,7 @@ static void place_ends(const Layout *layout, const double bytes[PLACES], Allocat
     allocation->host_has_output = output == HOST;
     allocation->host.weights += bytes[PLACE_UNREAD];
     add(layout, allocation, output, (Allocated){.weights = bytes[PLACE_OUTPUT]});
+    count_layer(layout, allocation, layout->layers, (Allocated){.weights = bytes[PLACE_OUTPUT]});
     if (!is_tied || output == HOST)
         return;
     /* The input embedding stays in RAM, so each GPU that needs a tied one gets a whole copy. */
@@ -205,14 +254,16 @@ static double compute_bytes(const Layout *layout, const Allocation *allocation, 
     if (layout->is_pipelined)
         step += (PIPELINE_COPIES - 1) * mask + (device == HOST ? 6 : device ? 3 : 12) * row;
     double output = device == HOST ? FLOAT_BYTES * shape->vocab * layout->sequences : 0;
-    return step * layout->batch + output + (takes_over ? layout->largest_host_matrix : 0);
+    double copy = takes_over || (computes && layout->has_layers[place]) ? layout->cache_copy : 0;
+    return step * layout->batch + output + copy +
+           takes_over * layout->largest_host_matrix * fmax(request->host_matrix_copies, 1);
 }
 
-void allocation_of(const AllocationRequest *request, Allocation *allocation)
+static void lay_out(const AllocationRequest *request, Allocation *allocation, Allocated *gpu_layers)
 {
     const Settings *settings = request->settings;
     const Shape *shape = request->shape;
-    double layers = fmin(fmax(floor(shape->n_layers), 1), MOST_LAYERS);
+    double layers = fmin(fmax(floor(shape->n_layers), 1), ALLOCATION_MAX_LAYERS);
     double gpus = fmin(fmax(known_or(settings->n_gpus, 1), 0), ALLOCATION_MAX_GPUS);
     double on_gpus = gpus < 1                      ? 0
                      : settings->n_gpu_layers >= 0 ? fmin(settings->n_gpu_layers, layers + 1)
@@ -224,12 +275,14 @@ void allocation_of(const AllocationRequest *request, Allocation *allocation)
                      (int)(layers + 1 - on_gpus),
                      .sequences = fmax(settings->n_parallel, 1),
                      .cells = buffers_padded(request->context),
+                     .gpu_layers = gpu_layers,
                      .is_tensor_split = gpus > 1 && (text_is(settings->split_mode, "tensor") ||
                                                      text_is(settings->split_mode, "row"))};
     layout.batch = fmin(batch, layout.cells * layout.sequences);
     if (shape->n_swa_layers > 0)
         layout.window_cells = fmin(buffers_padded(shape->swa_window + batch), layout.cells);
     *allocation = (Allocation){.n_gpus = (int)gpus};
+    set_ends(&layout, allocation->n_gpus);
 
     double bytes[PLACES];
     find_places(request, bytes);
@@ -242,6 +295,21 @@ void allocation_of(const AllocationRequest *request, Allocation *allocation)
             known(shape->hidden + shape->vocab) ? compute_bytes(&layout, allocation, device) : NAN;
         sum->total = sum->weights + sum->kv + sum->state + known_or(sum->buffers, 0);
     }
+}
+
+void allocation_of(const AllocationRequest *request, Allocation *allocation)
+{
+    lay_out(request, allocation, NULL);
+}
+
+int allocation_layers(const AllocationRequest *request, Allocated layers[ALLOCATION_MAX_LAYERS + 1])
+{
+    Allocation allocation;
+    int count = 0;
+    lay_out(request, &allocation, layers);
+    for (int gpu = 0; gpu < allocation.n_gpus; gpu++)
+        count += allocation.gpu_layers[gpu];
+    return count;
 }
 
 Allocated allocation_fullest(const Allocation *allocation)

@@ -12,11 +12,15 @@ typedef struct {
     const Shape *shape;
     const Settings *settings; /* n_gpus of 0 puts all in system RAM */
     double tensor_bytes;
-    const LayerSize *layers; /* one for each layer; NULL takes them as equal */
-    double context;          /* of each of the n_parallel requests */
-    double kv_token_bytes;   /* stands in where the shape does not tell the cache */
-    bool keeps_logits;       /* for a whole micro-batch, as llama-bench and older servers do */
-    bool copies_weights;     /* the GPU prefills with the weights in RAM too, as all but RPC do */
+    const LayerSize *layers;  /* one for each layer; NULL takes them as equal */
+    double context;           /* of each of the n_parallel requests */
+    double kv_token_bytes;    /* stands in where the shape does not tell the cache */
+    bool keeps_logits;        /* for a whole micro-batch, as llama-bench and older servers do */
+    bool copies_weights;      /* the GPU prefills with the weights in RAM too, as all but RPC do */
+    const double *split;      /* each card's proportion, as -ts has it; NULL gives equal shares */
+    double cache_copy_layers; /* of a quantised cache, that the backend copies to f16 */
+    double
+        host_matrix_copies; /* that the first GPU holds of the largest matrix in RAM; at least 1 */
 } AllocationRequest;
 
 /* The parts add up to total. buffers is NAN, and not counted, if the shape does not tell. */
@@ -24,20 +28,24 @@ typedef struct {
     double weights, kv, state, buffers, total;
 } Allocated;
 
-enum { ALLOCATION_MAX_GPUS = 64 };
+enum { ALLOCATION_MAX_GPUS = 64, ALLOCATION_MAX_LAYERS = 4096 };
 
 typedef struct {
     Allocated host, gpus[ALLOCATION_MAX_GPUS];
     int n_gpus;
-    double
-        gpu_shares[ALLOCATION_MAX_GPUS]; /* of the layers that lie on the GPUs; they add up to 1 */
+    /* Of the layers that lie on the GPUs; they add up to 1. */
+    double gpu_shares[ALLOCATION_MAX_GPUS];
+    int gpu_layers[ALLOCATION_MAX_GPUS]; /* of a split by layers; the output counts as one */
     /* What lies in system RAM, each as a share of its kind. */
     double host_layers, host_experts, host_cache;
     bool host_has_output;
 } Allocation;
 
-/* The shape needs its parameters and n_layers. Cards get equal shares. */
+/* The shape needs its parameters and n_layers. */
 void allocation_of(const AllocationRequest *request, Allocation *allocation);
+/* What each layer that lies on a GPU takes there, and last the output. Gives their number. */
+int allocation_layers(const AllocationRequest *request,
+                      Allocated layers[ALLOCATION_MAX_LAYERS + 1]);
 
 /* Of the GPU that holds most; all 0 if there is none. */
 Allocated allocation_fullest(const Allocation *allocation);

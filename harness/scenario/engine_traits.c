@@ -9,14 +9,15 @@
     GGUF_WEIGHTS,                                                                                  \
         .cache_types =                                                                             \
             LIST("f16", "q8_0", "q4_0", "q4_1", "q5_0", "q5_1", "iq4_nl", "bf16", "f32"),          \
-        .split_modes = LIST("layer", "tensor"), .spill = SPILL_AS_TOLD
+        .split_modes = LIST("layer", "tensor", "row"), .spill = SPILL_AS_TOLD,                     \
+        .most_requests = 256
 #define LLAMA_CPP                                                                                  \
     .title = "llama.cpp", .runtime = RUNTIME_GGML, .is_llama_cpp = true, LLAMA_CPP_SETTINGS
 #define TORCH_SERVER                                                                               \
     .runtime = RUNTIME_TORCH, .is_server = true, .format = QUANT_SAFETENSORS,                      \
     .quants = LIST("BF16", "FP8", "AWQ"), .usual_quant = "BF16",                                   \
     .backends = LIST("cuda", "rocm", "sycl", "cpu"), .cache_types = LIST("f16", "bf16", "fp8"),    \
-    .has_one_cache_type = true, .split_modes = LIST("tensor", "layer")
+    .has_one_cache_type = true, .split_modes = LIST("tensor", "layer"), .most_requests = 1024
 
 enum { LLAMA_SERVER, LLAMA_CPP_TOOL, OTHER };
 
@@ -32,14 +33,14 @@ static const EngineTraits engines[] = {
     {"ollama", "Ollama", RUNTIME_GGML, .is_server = true, GGUF_WEIGHTS,
      .backends = LIST("cuda", "rocm", "metal", "vulkan", "cpu"),
      .cache_types = LIST("f16", "q8_0", "q4_0"), .has_one_cache_type = true,
-     .split_modes = LIST("layer"), .spill = SPILL_BY_ITSELF,
+     .split_modes = LIST("layer"), .spill = SPILL_BY_ITSELF, .most_requests = 256,
      .serial_architectures = LIST("qwen35", "qwen3vl", "qwen3next", "lfm2", "nemotron_h")},
     {"lemonade", "Lemonade", RUNTIME_GGML, .is_server = true, LLAMA_CPP_SETTINGS,
      .backends = LIST("vulkan", "rocm", "cuda", "metal", "cpu")},
     {"mlx", "MLX", RUNTIME_MLX, .is_server = true, .format = QUANT_MLX,
      .quants = LIST("MLX-8bit", "MLX-6bit", "MLX-4bit", "MLX-3bit"), .usual_quant = "MLX-4bit",
      .backends = LIST("metal"), .cache_types = LIST("f16", "bf16"), .has_one_cache_type = true,
-     .split_modes = LIST("layer")},
+     .split_modes = LIST("layer"), .most_requests = 32},
     {"vllm", "vLLM", TORCH_SERVER, .budget = BUDGET_SHARE_OF_TOTAL},
     {"sglang", "SGLang", TORCH_SERVER, .budget = BUDGET_HOLDS_BACK},
 };

@@ -37,6 +37,7 @@ typedef struct {
     const char *const *split_modes;
     Budget budget;
     Spill spill;
+    int most_requests; /* at once, by its own limit or by default */
     /* The starts of the architectures that it serves one request at a time, or NULL. */
     const char *const *serial_architectures;
 } EngineTraits;

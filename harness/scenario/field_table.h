@@ -35,6 +35,7 @@ typedef struct {
     const char *const *choices; /* the texts allowed, matched without case */
     const char *placeholder;    /* stands for the value in --help */
     const char *option; /* its name in --help, if not name; name still works where it is free */
+    bool takes_max;     /* a number may be "max", which is infinite */
 } Field;
 
 /* The help comes first after the place; designated initialisers may follow it. */

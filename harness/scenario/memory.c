@@ -4,8 +4,11 @@
 
 double memory_kv_bytes(const MemoryRules *rules, const Shape *shape, double tokens)
 {
-    return known_or(shape_kv_read_bytes(shape, tokens),
-                    rules->fallback_kv_bytes * tokens * shape->params / 1e9);
+    double each = rules->fallback_kv_bytes * shape->params / 1e9;
+    /* That rule gives a large model more than any of its width can need. */
+    if (known(rules->driver_share))
+        each = fmin(each, 4 * shape->hidden * shape->n_layers);
+    return known_or(shape_kv_read_bytes(shape, tokens), each * tokens);
 }
 
 Need memory_need(const MemoryRules *rules, Formula formula, const Shape *shape, const Sizes *sizes,
@@ -41,6 +44,12 @@ static double apple_share(const MemoryRules *rules, double memory_gb)
     return memory_gb <= rules->apple_small_gb ? rules->apple_small_share : rules->apple_share;
 }
 
+double memory_total(const MemoryRules *rules, const Device *device)
+{
+    return known_or(device->visible_gb, device->memory_gb) * GIB *
+           (1 - known_or(rules->driver_share, 0));
+}
+
 double memory_usable(const MemoryRules *rules, Formula formula, const Device *device)
 {
     /* Memory is made in powers of two: a maker's "24 GB" are 24 GiB. */
@@ -48,6 +57,10 @@ double memory_usable(const MemoryRules *rules, Formula formula, const Device *de
     double stated = device->memory_gb * unit;
     if (!known(stated))
         return NAN;
+    bool has_driver =
+        memory_is_on_card(device) || (known(device->visible_gb) && !text_is(device->kind, "cpu"));
+    if (has_driver && memory_goes_by_device(rules, formula))
+        return fmax(memory_total(rules, device) - known_or(rules->driver_reserve_gb, 0) * GB, 0);
     if (memory_is_on_card(device))
         return fmax(stated - rules->card_reserve_gb * GB, 0);
     if (text_is(device->kind, "cpu"))

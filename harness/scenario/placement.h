@@ -2,7 +2,7 @@
  * time belongs to one of its devices. */
 #pragma once
 
-#include "harness/scenario/allocation.h"
+#include "harness/scenario/holding.h"
 #include "harness/scenario/memory.h"
 
 typedef struct {
@@ -34,6 +34,9 @@ typedef struct {
     InRam in_ram;
     bool is_allocated; /* the need is the sum of this: */
     Allocation allocation;
+    Holdings holdings;
+    Guess deciding_guess;              /* whether it fits turns on this */
+    double split[ALLOCATION_MAX_GPUS]; /* as -ts takes it, if there are several allocated cards */
 } Placement;
 
 /* Of a run that took place: it fitted, whatever memory the catalogue gives its device. */

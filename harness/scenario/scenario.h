@@ -23,6 +23,7 @@ typedef struct {
     double n_tokens;  /* that are timed */
     double depth;     /* tokens in the cache when the timed part starts */
     double context;   /* memory is set aside for this many */
+    double cached;    /* of a question's prompt, which is its depth */
 } Workload;
 
 typedef struct {
@@ -33,6 +34,7 @@ typedef struct {
 
     Device device;       /* of several cards, the first */
     const Device *cards; /* one for each of n_gpus, in the engine's order; NULL if all are alike */
+    bool has_other_bandwidth; /* than the device is listed with */
     const char *backend;
     const char *machine; /* whose it is; NULL is a typical one of its kind */
     Device host; /* the processor beside a card; with unknown memory, nothing is offloaded */

@@ -23,3 +23,10 @@ int text_compare(const char *a, const char *b)
         a++;
     return (unsigned char)ascii_lower(*a) - (unsigned char)ascii_lower(*b);
 }
+
+bool texts_have(const char *const *list, const char *text)
+{
+    while (list && *list && !text_is(text, *list))
+        list++;
+    return list && *list;
+}

@@ -38,3 +38,5 @@ int text_compare(const char *a, const char *b);
 /* These ignore ASCII case, and are false for a NULL text. */
 bool text_is(const char *text, const char *word);
 bool text_starts(const char *text, const char *prefix);
+/* Whether a list that ends with NULL has the text. A NULL list has none. */
+bool texts_have(const char *const *list, const char *text);

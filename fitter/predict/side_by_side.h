@@ -1,0 +1,7 @@
+/* One model on several machines. */
+#pragma once
+
+#include "fitter/predict/advice.h"
+
+Table *side_by_side_new(void);
+void side_by_side_add(Table *table, const char *name, const Answer *answer);
