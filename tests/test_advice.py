@@ -98,7 +98,7 @@ def test_commands(tokcal, ask, tmp_path):
 
     assert command("Llama 3.3 70B", "--device", "2x 3090", "--cache-type", "Q8_0") == (
         "llama-server -hf unsloth/Llama-3.3-70B-Instruct-GGUF:Q4_K_M --no-mmproj"
-        " -c 4096 -np 1 -ngl 999 -ctk q8_0 -ctv q8_0 -fa on"
+        " -c 4096 -np 1 -ngl 999 -ts 41,40 -ctk q8_0 -ctv q8_0 -fa on"
     )
     assert command(
         "bartowski/Qwen_Qwen3-8B-GGUF:Q6_K", "--device", "DDR5-6000", "--parallel", 2
@@ -147,7 +147,7 @@ def test_each_other_way_is_the_single_answer(ask):
     ("model", "device", "context", "changed"),
     [
         ("qwen3-32b", "4090", "32k", "--cache-type"),
-        ("qwen3-32b", "5080", "4k", "--quant"),
+        ("qwen3-14b", "RTX 3080 10GB", "4k", "--quant"),
         ("gpt-oss-120b", "3060", "4k", "--ram"),
         ("phi-4", "4090", "64k", "--context"),
         ("qwen3-235b-a22b", "m4", "4k", "--model qwen"),
@@ -212,7 +212,7 @@ def test_a_row_gets_the_single_answer(tokcal, ask, model, row, options):
         (["--cpu-moe", 3], "with experts"),
         (["--engine", "mlx"], "Apple"),
         (["--quant", "MLX-4bit", "--engine", "ollama"], "does not run weights"),
-        (["--cache-type", "q4_0", "--flash-attn", "off"], "needs flash attention"),
+        (["--cache-type", "q4_0", "--flash-attn", "off"], "with flash attention"),
         (["--gpus", 3], "--gpus says 3"),
         (["--min-speed", 5], "for lists"),
     ],
@@ -230,4 +230,5 @@ def test_the_help(tokcal):
     assert has_batch == ["predict"]
     old, new = (tokcal("memory", "phi-4", option, 4).stdout for option in ("--batch", "--parallel"))
     assert old == new
-    assert "predict counts" in new
+    assert "predict's rule" in new
+    assert "predict counts" in tokcal("memory", "phi-4", "--overhead", 10).stdout

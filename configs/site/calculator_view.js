@@ -61,7 +61,7 @@ function calculatorView({ words: phrases, models, devices }, addressOf) {
     const onHost = reply.ram_share > 0 ? 0 : (reply.need_bytes - reply.device_need_bytes) / GB;
     const usesRam = ram > 0 && (reply.ram_share > 0 || reply.device_need_bytes > reply.usable_bytes);
     const parts = [["weights", reply.weights_bytes / GB - onHost],
-      ...["kv", "state", "buffers"].map((key) => [key, reply[`${key}_bytes`] / GB])];
+      ...["kv", "state", "buffers", "projector"].map((key) => [key, reply[`${key}_bytes`] / GB])];
     const limits = [usable, usesRam ? usable + ram : NaN].filter((size) => size > 0);
     const title = say(["needs", "needs.usable", "needs.ram"][limits.length], reply.need_bytes / GB - onHost, usable, ram);
     return [html("h3", {}, title), bar(parts, limits, "GB")];
@@ -102,6 +102,7 @@ function calculatorView({ words: phrases, models, devices }, addressOf) {
     const tiles = [
       reply.predicted_tps > 0 ? tile(say(question.parallel > 1 ? "generation.total" : "generation", reply.prompt_tokens),
         speed(reply.predicted_tps) + mark, say("span", speed(reply.low_tps), speed(reply.high_tps))) : [],
+      reply.request_tps < reply.predicted_tps ? tile(say("generation.each"), speed(reply.request_tps) + mark, "") : [],
       reply.ttft_ms > 0 ? tile(say("first_token", reply.prompt_tokens), seconds("ttft_ms") + mark,
         say("span", seconds("ttft_low_ms"), seconds("ttft_high_ms"))) : [],
     ].flat();
@@ -161,13 +162,13 @@ function calculatorView({ words: phrases, models, devices }, addressOf) {
   const plan = (reply) => ({
     status: [html("b", {}, say("plan.total", reply.total_gib)), " ", say("plan.rule", reply.bits)],
     details: [
-      html("h3", {}, say("plan.parts")),
-      bar([["weights", reply.weights_gib], ["kv", reply.kv_gib], ["state", reply.state_gib], ["plan.overhead", reply.overhead_gib]], [], "GiB"),
+      html("h3", {}, say(reply.rule === "simple" ? "plan.parts" : "plan.sum")),
+      bar([["weights", reply.weights_gib], ["kv", reply.kv_gib], ["state", reply.state_gib], ["plan.overhead", reply.overhead_gib], ["projector", reply.projector_gib]], [], "GiB"),
       table(["plan.memory", "plan.spare", "plan.longest"], reply.fit.map((fit) =>
         html("tr", {}, html("td", { class: fit.spare_gib >= 0 ? "well" : "no" },
           html("b", {}, `${fit.memory_gib} GiB`), " ", say(fit.spare_gib >= 0 ? "plan.fits" : "plan.misfits")),
           cell(number(fit.spare_gib, ".2f")), cell(number(fit.longest_context, ".0f"))))),
-      html("ul", {}, html("li", {}, say("plan.note"))),
+      html("ul", {}, html("li", {}, say(reply.rule === "simple" ? "plan.note" : "plan.exact"))),
     ],
   });
 

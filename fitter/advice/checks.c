@@ -82,6 +82,11 @@ Reason check_rig(const Scenario *scenario)
     if (backends && !texts_have(backends, scenario->backend))
         return backends[1] ? REASON("no_backend", title_of(scenario), {.text = scenario->backend})
                            : BARE_REASON("no_apple");
+    for (int i = 0; i < (scenario->cards ? cards : 1); i++) {
+        const char *architecture = scenario_card(scenario, i)->architecture;
+        if (texts_have(engine_traits(scenario->engine)->too_old, architecture))
+            return REASON("card_too_old", title_of(scenario), {.text = architecture});
+    }
     if (settings->tensor_split && !split_parse(settings->tensor_split, (int)cards, split))
         return REASON("bad_split", {.number = cards});
     return none;

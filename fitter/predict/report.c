@@ -90,6 +90,7 @@ static void add_memory(GPtrArray *lines, const Answer *answer)
     const Prediction *prediction = &answer->prediction;
     g_autofree char *in_ram = answer_in_ram(answer);
     const Need *need = &prediction->placement.need;
+    const char *cards = prediction->placement.holdings.n_devices > 1 ? "cards" : "card";
     g_autoptr(GString) parts = g_string_new(NULL);
     if (need->projector)
         g_string_append_printf(parts, " + projector %.2f", need->projector / GB);
@@ -99,12 +100,12 @@ static void add_memory(GPtrArray *lines, const Answer *answer)
     add(lines, "Needs", "%.2f GB = weights %.2f%s + buffers %.2f", need->total / GB,
         need->weights / GB, parts->str, need->buffers / GB);
     if (in_ram && prediction->placement.is_allocated && prediction->placement.fits)
-        add(lines, "", "%.2f GB on the card, and in system RAM %s",
+        add(lines, "", "%.2f GB on the %s, and in system RAM %s",
             fmin(prediction->placement.device_bytes, prediction->placement.usable_bytes) / GB,
-            in_ram);
+            cards, in_ram);
     else if (prediction->placement.device_bytes < need->total && !in_ram)
-        add(lines, "", "%.2f GB on the card, as the input embedding stays in system RAM",
-            prediction->placement.device_bytes / GB);
+        add(lines, "", "%.2f GB on the %s, as the input embedding stays in system RAM",
+            prediction->placement.device_bytes / GB, cards);
     if (known(prediction->placement.usable_bytes + prediction->placement.ram_usable_bytes))
         add(lines, "Usable", "%.2f GB, and %.2f GB of system RAM",
             prediction->placement.usable_bytes / GB, prediction->placement.ram_usable_bytes / GB);

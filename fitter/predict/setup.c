@@ -51,8 +51,8 @@ static bool take_turn(const Setup *setup, Question *question, GError **error)
     if (turn->cached > 0 && !(turn->cached < setup->prompt))
         return fail(error, ERROR_USAGE, "--cached is a part of --prompt, and must be less than it");
     turn->depth = known_or(setup->prompt, usual_prompt(turn->context));
-    double room = turn->n_tokens ? turn->n_tokens : question->constants->verdict.answer_room;
-    double whole = known(room) ? buffers_padded(turn->depth + room) : turn->depth;
+    double room = fmax(turn->n_tokens, question->constants->verdict.answer_room);
+    double whole = room > 0 ? buffers_padded(turn->depth + room) : turn->depth;
     question->may_shorten = !known(setup->context) && !setup->use_case && whole > turn->context &&
                             (known(setup->prompt) || turn->n_tokens);
     if (question->may_shorten)

@@ -90,6 +90,10 @@ static void describe_verdicts(Page *page, Formula formula)
     add_item(verdicts, SAY_WITH(language, "method.limited", well));
     add_item(verdicts, SAY_WITH(language, "method.no", runs));
     page_list(page, verdicts);
+    if (known(constants->verdict.longest_wait_s))
+        page_paragraph(page,
+                       SAY_WITH(language, "method.waits",
+                                language_figure(language, constants->verdict.longest_wait_s)));
 }
 
 void section_method(Page *page, Formula formula)

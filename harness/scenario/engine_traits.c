@@ -34,15 +34,18 @@ static const EngineTraits engines[] = {
      .backends = LIST("cuda", "rocm", "metal", "vulkan", "cpu"),
      .cache_types = LIST("f16", "q8_0", "q4_0"), .has_one_cache_type = true,
      .split_modes = LIST("layer"), .spill = SPILL_BY_ITSELF, .most_requests = 256,
-     .serial_architectures = LIST("qwen35", "qwen3vl", "qwen3next", "lfm2", "nemotron_h")},
+     .serial_architectures =
+         LIST("qwen35", "qwen3vl", "qwen3next", "lfm2", "nemotron_h", "mllama")},
     {"lemonade", "Lemonade", RUNTIME_GGML, .is_server = true, LLAMA_CPP_SETTINGS,
      .backends = LIST("vulkan", "rocm", "cuda", "metal", "cpu")},
     {"mlx", "MLX", RUNTIME_MLX, .is_server = true, .format = QUANT_MLX,
      .quants = LIST("MLX-8bit", "MLX-6bit", "MLX-4bit", "MLX-3bit"), .usual_quant = "MLX-4bit",
      .backends = LIST("metal"), .cache_types = LIST("f16", "bf16"), .has_one_cache_type = true,
      .split_modes = LIST("layer"), .most_requests = 32},
-    {"vllm", "vLLM", TORCH_SERVER, .budget = BUDGET_SHARE_OF_TOTAL},
-    {"sglang", "SGLang", TORCH_SERVER, .budget = BUDGET_HOLDS_BACK},
+    {"vllm", "vLLM", TORCH_SERVER, .budget = BUDGET_SHARE_OF_TOTAL,
+     .too_old = LIST("Maxwell", "Pascal")},
+    {"sglang", "SGLang", TORCH_SERVER, .budget = BUDGET_HOLDS_BACK,
+     .too_old = LIST("Maxwell", "Pascal", "Volta")},
 };
 
 const char *const engine_names[] = {

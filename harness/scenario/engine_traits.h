@@ -40,6 +40,7 @@ typedef struct {
     int most_requests; /* at once, by its own limit or by default */
     /* The starts of the architectures that it serves one request at a time, or NULL. */
     const char *const *serial_architectures;
+    const char *const *too_old; /* the architectures of cards that it has no kernels for, or NULL */
 } EngineTraits;
 
 /* NULL is llama-server. An engine that the table lacks gets traits that promise nothing. */

@@ -5,12 +5,29 @@ static bool takes_share(const Scenario *scenario)
     return engine_traits(scenario->engine)->budget == BUDGET_SHARE_OF_TOTAL;
 }
 
+/* Every card gets the same part of the model, so the smallest sets the budget. */
+static const Device *smallest_of(const Scenario *scenario)
+{
+    const Device *smallest = &scenario->device;
+    for (int i = 1; scenario->cards && i < scenario->settings.n_gpus; i++)
+        if (scenario->cards[i].memory_gb < smallest->memory_gb)
+            smallest = &scenario->cards[i];
+    return smallest;
+}
+
+double serving_share(const Scenario *scenario, const MemoryRules *rules)
+{
+    const Device *device = smallest_of(scenario);
+    double free = memory_usable(rules, FORMULA_STRUCTURAL, device) / memory_total(rules, device);
+    if (!takes_share(scenario))
+        return memory_is_on_card(device) ? 1 : free;
+    /* It does not start if less than its share is free. */
+    return fmin(rules->budget_share, floor(100 * free) / 100);
+}
+
 double serving_usable(const Scenario *scenario, const MemoryRules *rules, int card)
 {
-    const Device *device = scenario_card(scenario, card);
-    double taken = memory_total(rules, device) * (takes_share(scenario) ? rules->budget_share : 1);
-    double free = memory_usable(rules, FORMULA_STRUCTURAL, device);
-    return memory_is_on_card(device) ? taken : fmin(taken, free);
+    return serving_share(scenario, rules) * memory_total(rules, scenario_card(scenario, card));
 }
 
 /* Activations, graphs and the allocator's slack. Larger cards get larger batches. */
@@ -50,7 +67,7 @@ void serving_hold(const Scenario *scenario, const MemoryRules *rules, Need *need
         double overhead = known_or(overhead_of(scenario, rules, i), 0);
         *card = (Holding){weights + cache + need->state / cards + overhead,
                           card->usable_bytes,
-                          {weights, cache, takes_share(scenario) ? overhead : 0}};
+                          {weights, cache, overhead}};
         need->buffers += overhead;
     }
     need->total = need->weights + need->projector + need->kv + need->state + need->buffers;

@@ -10,6 +10,8 @@ static inline bool serving_has_budget(const Scenario *scenario)
     return engine_traits(scenario->engine)->budget != BUDGET_AS_NEEDED;
 }
 
+/* The share of each card that the engine may take. */
+double serving_share(const Scenario *scenario, const MemoryRules *rules);
 /* The bytes that the engine takes of this card. */
 double serving_usable(const Scenario *scenario, const MemoryRules *rules, int card);
 
