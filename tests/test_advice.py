@@ -147,7 +147,7 @@ def test_each_other_way_is_the_single_answer(ask):
     ("model", "device", "context", "changed"),
     [
         ("qwen3-32b", "4090", "32k", "--cache-type"),
-        ("qwen3-14b", "RTX 3080 10GB", "4k", "--quant"),
+        ("qwen3-32b", "RX 7900 XT", "4k", "--quant"),
         ("gpt-oss-120b", "3060", "4k", "--ram"),
         ("phi-4", "4090", "64k", "--context"),
         ("qwen3-235b-a22b", "m4", "4k", "--model qwen"),

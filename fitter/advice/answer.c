@@ -6,6 +6,7 @@
 static void predict(Answer *answer, const Advisor *advisor, Scenario scenario)
 {
     const Coefficients *coefficients = advisor->coefficients;
+    const char *id = scenario.device.id;
     rig_assume_host(&scenario, coefficients, advisor->formula);
     scenario.settings.split_mode = check_split_mode(&scenario);
     answer->scenario = scenario;
@@ -17,6 +18,7 @@ static void predict(Answer *answer, const Advisor *advisor, Scenario scenario)
         scenario = answer->scenario;
     answer->has_figures = (advisor->skips_prefill ? prediction_of_generation : prediction_make)(
         &answer->prediction, coefficients, advisor->formula, &scenario);
+    answer->scenario.device.id = id;
 }
 
 static bool serves(Answer *answer, const Advisor *advisor, Scenario scenario, int requests)

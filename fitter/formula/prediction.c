@@ -20,9 +20,9 @@ static bool judge_speed(Prediction *prediction, const VerdictRules *rules, bool 
     Argument in_ram = {.number = 100 * prediction->placement.ram_share};
     prediction->judged_tps = rate.tps;
     if (rate.high_tps < rules->runs_tps)
-        return conclude(
-            prediction, VERDICT_DOES_NOT_RUN,
-            REASON(is_each ? "each_too_slow" : "too_slow", {.number = rules->runs_tps}));
+        return conclude(prediction, VERDICT_DOES_NOT_RUN,
+                        is_each ? REASON("each_too_slow", {.number = rules->runs_tps})
+                                : REASON("too_slow", {.number = rules->runs_tps}));
     if (!known(prediction->placement.usable_bytes))
         return conclude(prediction, VERDICT_UNKNOWN, BARE_REASON("no_memory"));
     if (prediction->placement.ram_share)
@@ -30,8 +30,10 @@ static bool judge_speed(Prediction *prediction, const VerdictRules *rules, bool 
                         rate.tps >= rules->runs_well_tps ? REASON("offloaded_but_fast", in_ram)
                                                          : REASON("offloaded", in_ram));
     if (rate.tps < rules->runs_well_tps)
-        return conclude(prediction, VERDICT_LIMITED, REASON(is_each ? "each_slow" : "slow", well));
-    return conclude(prediction, VERDICT_RUNS_WELL, REASON(is_each ? "each_fast" : "fast", well));
+        return conclude(prediction, VERDICT_LIMITED,
+                        is_each ? REASON("each_slow", well) : REASON("slow", well));
+    return conclude(prediction, VERDICT_RUNS_WELL,
+                    is_each ? REASON("each_fast", well) : REASON("fast", well));
 }
 
 static void judge_wait(Prediction *prediction, const VerdictRules *rules)
@@ -50,14 +52,14 @@ static void judge_wait(Prediction *prediction, const VerdictRules *rules)
 /* What is too slow does not run, whichever way a guess goes. */
 static void judge_guesses(Prediction *prediction, const Scenario *scenario)
 {
-    static const char *const codes[] = {[GUESS_SIZE] = "size_decides",
-                                        [GUESS_CACHE] = "cache_decides",
-                                        [GUESS_OVERHEAD] = "overhead_decides"};
+    const Reason reasons[] = {[GUESS_SIZE] = BARE_REASON("size_decides"),
+                              [GUESS_CACHE] = BARE_REASON("cache_decides"),
+                              [GUESS_OVERHEAD] = BARE_REASON("overhead_decides")};
     Guess guess = prediction->placement.deciding_guess;
     if (prediction->verdict == VERDICT_DOES_NOT_RUN)
         return;
     if (guess != NO_GUESS)
-        conclude(prediction, VERDICT_UNKNOWN, BARE_REASON(codes[guess]));
+        conclude(prediction, VERDICT_UNKNOWN, reasons[guess]);
     else if (scenario->shape.native_ctx < scenario->workload.context)
         conclude(prediction, VERDICT_UNKNOWN,
                  REASON("context_decides", {.number = scenario->shape.native_ctx}));

@@ -313,8 +313,8 @@ cJSON *report_json(const Question *question, const Advice *advice)
     cJSON *cards = cJSON_AddArrayToObject(json, "gpu_need_bytes");
     for (int i = 0; placement->is_allocated && i < placement->allocation.n_gpus; i++)
         cJSON_AddItemToArray(cards, json_new_number(round(placement->allocation.gpus[i].total)));
-    Scenario asked = question_scenario(question);
-    cJSON_AddItemToObject(json, "devices", report_devices_json(&asked, placement));
+    cJSON_AddItemToObject(json, "devices",
+                          report_devices_json(&advice->answer.scenario, placement));
     cJSON_AddItemToObject(json, "machines", table_to_json(advice->machines));
     add_advice_json(json, advice);
     return json;
