@@ -131,7 +131,7 @@ def test_the_strongest_card_is_the_one_and_unlike_cards_are_neither(
     run = measure("llama-bench", models / "dense.gguf", "--program", program, "--gpus", 1)
     assert (run["backend"], run["device"]) == ("cuda", "rtx-3090")
     run = measure("llama-bench", models / "dense.gguf", "--program", program)
-    assert (run["device"], run["n_gpus"]) == ("rtx-4060+rtx-3090", 2)
+    assert (run["device"], run["n_gpus"]) == ("rtx-4060 + rtx-3090", 2)
 
 
 def test_buffers_beyond_a_cards_free_memory(measure, models, servers, tmp_path):

@@ -1,9 +1,9 @@
 #include "fitter/evidence/row.h"
 
-#include "fitter/import/cards.h"
 #include "fitter/import/rig.h"
 #include "harness/base/csv.h"
 #include "harness/base/private.h"
+#include "harness/record/cards.h"
 
 #include <string.h>
 #include <zlib.h>

@@ -1,7 +1,7 @@
 #include "fitter/import/rig.h"
 
-#include "fitter/import/cards.h"
 #include "fitter/import/pattern.h"
+#include "harness/record/cards.h"
 
 #include <string.h>
 
@@ -19,13 +19,10 @@ static void take_cards(Observation *observation, const Device *named, size_t cou
 {
     Scenario *scenario = &observation->scenario;
     g_autofree Device *cards = g_memdup2(named, count * sizeof *named);
-    g_autoptr(GString) id = g_string_new(NULL);
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count; i++)
         cards[i].bandwidth_gbs = known_or(cards[i].bandwidth_gbs, scenario->device.bandwidth_gbs);
-        g_string_append_printf(id, "%s%s", i ? " + " : "", cards[i].id);
-    }
     scenario->device = cards[0];
-    scenario->device.id = scenario->device.name = g_intern_string(id->str);
+    scenario->device.id = scenario->device.name = cards_id(cards, count);
     scenario->device.bandwidth_gbs = NAN;
     observation->cards = cards_spell(cards, count);
 }
@@ -76,6 +73,12 @@ static void take_rig(Observation *observation, const DeviceChoice *rig)
 static void complete_device(Observation *observation, const Catalogues *catalogues)
 {
     const char *name = observation->scenario.device.id;
+    size_t count = 0;
+    const Device *recorded = cards_read(observation->cards, &count);
+    if (recorded) {
+        take_cards(observation, recorded, count);
+        return;
+    }
     const Device *listed = catalogues_device(catalogues, name);
     if (listed) {
         take_device(&observation->scenario, *listed);

@@ -3,6 +3,7 @@
 #include "harness/base/private.h"
 #include "harness/catalogue/device_choice.h"
 #include "harness/engine/http.h"
+#include "harness/record/cards.h"
 
 bool cell_is_local(const PlanCell *cell)
 {
@@ -58,15 +59,36 @@ static void add_model(Record *record, Campaign *campaign, const PlanCell *cell,
         record->model = campaign_take(campaign, g_path_get_basename(record->model));
 }
 
-/* The device that the campaign names, which has no id if it names none. */
-static Device named_device(const Campaign *campaign)
+/* What ran, or was to run, a cell's layers. */
+typedef struct {
+    Device device;
+    const char *cards; /* as a record has them */
+} Hardware;
+
+/* Unlike cards together are a device of their own, whose rate tells nothing of any one of them. */
+static Hardware of_unlike_cards(const Device *cards, size_t count)
+{
+    Hardware rig = {.cards = cards_spell(cards, count)};
+    fields_init(device_fields, &rig.device);
+    rig.device.id = rig.device.name = cards_id(cards, count);
+    for (size_t i = 0; i < count && !gpus_is_card(&rig.device); i++)
+        rig.device.kind = cards[i].kind;
+    return rig;
+}
+
+/* What the campaign names, which has no id if it names nothing. */
+static Hardware named_hardware(const Campaign *campaign)
 {
     const char *id = campaign->settings.device;
     const Device *listed = id ? device_find(campaign->devices, id, NULL) : NULL;
+    DeviceChoice rig;
+    if (id && !listed && device_choose(campaign->devices, id, NAN, &rig, NULL) && rig.count > 1)
+        return rig.cards ? of_unlike_cards(rig.cards, (size_t)rig.count)
+                         : (Hardware){.device = rig.device};
     Device device;
     fields_init(device_fields, &device);
     device.id = id;
-    return listed ? *listed : device;
+    return (Hardware){.device = listed ? *listed : device};
 }
 
 /* A name does not make a run on the processor a graphics card's, nor one card another. */
@@ -88,37 +110,35 @@ static Device gpu_device(const Campaign *campaign, const EngineGpu *gpu)
                        report);
 }
 
-/* Unlike cards together are a device of their own, whose rate tells nothing of either. */
-static Device reported_device(Campaign *campaign, const GArray *gpus)
+static Hardware reported_hardware(const Campaign *campaign, const GArray *gpus)
 {
-    Device device = gpu_device(campaign, &g_array_index(gpus, EngineGpu, 0));
-    g_autoptr(GString) ids = g_string_new(device.id);
+    g_autofree Device *cards = g_new(Device, gpus->len);
+    Device first = gpu_device(campaign, &g_array_index(gpus, EngineGpu, 0));
     bool are_alike = true;
-    for (guint i = 1; i < gpus->len; i++) {
-        Device other = gpu_device(campaign, &g_array_index(gpus, EngineGpu, i));
-        are_alike &= g_str_equal(other.id, device.id);
-        g_string_append_printf(ids, "+%s", other.id);
+    for (guint i = 0; i < gpus->len; i++) {
+        cards[i] = gpu_device(campaign, &g_array_index(gpus, EngineGpu, i));
+        are_alike &= g_str_equal(cards[i].id, first.id);
     }
-    if (are_alike)
-        return device;
-    const char *kind = device.kind;
-    fields_init(device_fields, &device);
-    device.id = device.name = campaign_take(campaign, g_strdup(ids->str));
-    device.kind = kind;
-    return device;
+    return are_alike ? (Hardware){.device = first} : of_unlike_cards(cards, gpus->len);
 }
 
-static Device find_device(Campaign *campaign, const char *backend, const PlanCell *cell,
-                          const Engine *engine)
+static Hardware find_hardware(Campaign *campaign, const char *backend, const PlanCell *cell,
+                              const Engine *engine)
 {
-    Device named = named_device(campaign);
+    Hardware named = named_hardware(campaign);
     if (!cell_is_local(cell))
         return named;
-    Device found = engine && engine->gpus->len && !text_is(backend, "cpu")
-                       ? reported_device(campaign, engine->gpus)
-                       : gpus_strongest(campaign->machine, campaign->devices, &backend);
+    bool is_remote = text_is(backend, "rpc"); /* then only the user knows the cards */
+    Hardware found =
+        engine && engine->gpus->len && !text_is(backend, "cpu")
+            ? reported_hardware(campaign, engine->gpus)
+            : (Hardware){.device = gpus_strongest(campaign->machine, campaign->devices, &backend)};
     bool is_seen = engine && engine->facts.backend;
-    return !named.id || (is_seen && contradicts(campaign, &named, &found)) ? found : named;
+    bool knows_better = is_seen && !is_remote && engine->gpus->len && (named.cards || found.cards);
+    return !named.device.id || knows_better ||
+                   (is_seen && contradicts(campaign, &named.device, &found.device))
+               ? found
+               : named;
 }
 
 static double ram_bandwidth(MetadataSource *source)
@@ -157,11 +177,13 @@ static void add_machine(MetadataSource *source, Record *record, const PlanCell *
         !cell->engine->ops->bench_start)
         record->backend = "cpu";
     bool on_processor = text_is(record->backend, "cpu");
-    record->device = find_device(campaign, record->backend, cell, engine);
+    Hardware hardware = find_hardware(campaign, record->backend, cell, engine);
+    record->device = hardware.device;
+    record->cards = hardware.cards;
     add_bandwidth(source, record, is_launched && record->backend);
 
-    record->machine =
-        campaign->settings.machine ? campaign->settings.machine : named_device(campaign).id;
+    record->machine = campaign->settings.machine ? campaign->settings.machine
+                                                 : named_hardware(campaign).device.id;
     if (!cell_is_local(cell))
         return;
     if (!record->machine)

@@ -45,6 +45,7 @@ typedef struct {
     const char *engine_args;
 
     Device device;
+    const char *cards;
     Device host; /* the processor beside a GPU */
     const char *driver, *os;
 

@@ -1,9 +1,17 @@
-#include "fitter/import/cards.h"
+#include "harness/record/cards.h"
 
 #include "harness/base/field.h"
 #include "harness/scenario/device_fields.h"
 
 const char *const device_unkept_fields[] = {"aliases", "spec_source", "memory_options", NULL};
+
+const char *cards_id(const Device *cards, size_t count)
+{
+    g_autoptr(GString) id = g_string_new(NULL);
+    for (size_t i = 0; i < count; i++)
+        g_string_append_printf(id, "%s%s", i ? " + " : "", cards[i].id);
+    return g_intern_string(id->str);
+}
 
 const char *cards_spell(const Device *cards, size_t count)
 {
