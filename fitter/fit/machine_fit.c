@@ -83,6 +83,8 @@ static Group describe(const Fit *fit, PointRun points)
             known_or(scenario->device.bandwidth_gbs, group.device.bandwidth_gbs);
         group.device.memory_gb = known_or(scenario->device.memory_gb, group.device.memory_gb);
     }
+    if (scenario->cards)
+        group.device.id = group.device.name = scenario->device.id;
     group.machine = scenario->machine;
     group.own = FLAG_YES;
     group.carried_over = FLAG_UNKNOWN;
@@ -172,8 +174,9 @@ Group *machine_fit(Constants *constants, PointRun points, const Coefficients *kn
     g_autoptr(GHashTable) shape_blocks = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GPtrArray) kept = g_ptr_array_new();
     Fit fit = {.before = coefficients_group(known, &like),
-               .kind = coefficients_device(known, test, like.backend, like.device.id,
-                                           scenario->hobbled == FLAG_YES),
+               .kind =
+                   coefficients_device(known, test, like.backend, scenario_card(scenario, 0)->id,
+                                       scenario->hobbled == FLAG_YES),
                .by_name = by_name,
                .shape_blocks = shape_blocks,
                .kept = kept};

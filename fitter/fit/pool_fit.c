@@ -33,6 +33,18 @@ typedef struct {
     GHashTable *own; /* the machine's, from name to Unknown */
 } Finder;
 
+/* A rate of unlike cards is no one kind's, and only its machine's own fit takes it. */
+static bool counts(const PoolFit *fit, const bool *left_out, size_t point)
+{
+    return !fit->points.items[point]->scenario.cards && !(left_out && left_out[point]);
+}
+
+static void leave_out(PoolFit *fit, const bool *left_out)
+{
+    for (size_t i = 0; i < fit->points.count; i++)
+        g_array_index(fit->problem->equations, Equation, i).is_left_out = !counts(fit, left_out, i);
+}
+
 /* Backends never meet in a row, and most of a pool's effects are one backend's. */
 static int backend_block(PoolFit *fit, const char *backend)
 {
@@ -203,6 +215,7 @@ PoolFit *pool_fit_new(PointRun points, const FitPlan *plan, const Group *before)
     if (before && !add_base(fit, places))
         return NULL;
     add_points(fit, places);
+    leave_out(fit, NULL);
     return g_steal_pointer(&fit);
 }
 
@@ -267,7 +280,7 @@ static void put(const PoolFit *fit, const Output *output, Group group, PointRun 
     const Form *form = fit->problem->form;
     g_autoptr(GPtrArray) kept = g_ptr_array_new();
     for (size_t i = 0; i < points.count; i++)
-        if (!output->left_out || !output->left_out[points.items - fit->points.items + i])
+        if (counts(fit, output->left_out, (size_t)(points.items - fit->points.items) + i))
             g_ptr_array_add(kept, points.items[i]);
     if (points.count && !kept->len)
         return;
@@ -344,8 +357,7 @@ Convergence pool_fit_all(PoolFit *fit, Constants *constants)
 
 Convergence pool_fit_without(PoolFit *fit, const bool *left_out, Constants *constants)
 {
-    for (size_t i = 0; i < fit->points.count; i++)
-        g_array_index(fit->problem->equations, Equation, i).is_left_out = left_out[i];
+    leave_out(fit, left_out);
     Convergence convergence = problem_solve(fit->problem);
     if (isfinite(convergence.worst_change))
         put_all(fit, constants, left_out);

@@ -115,6 +115,15 @@ static GPtrArray *points_of_pool(const Fit *fit, const Group *pool)
     return chosen;
 }
 
+/* Whether any is of one kind of device. A pool learns nothing from unlike cards. */
+static bool has_one_kind(const GPtrArray *points)
+{
+    for (guint i = 0; i < points->len; i++)
+        if (!((const Point *)points->pdata[i])->scenario.cards)
+            return true;
+    return false;
+}
+
 /* No machine vouches for itself: its kind is the base's, or that of the fold that left it out. */
 static void compare_with_kind(const Fit *fit, Group *machine, PointRun points)
 {
@@ -168,12 +177,15 @@ static void *fit_test(void *data)
         const Group *pool = &base.groups[i];
         g_autoptr(GPtrArray) joining =
             pool->backend || !text_is(pool->test, fit->test) ? NULL : points_of_pool(fit, pool);
-        if (joining && joining->len)
+        if (joining && has_one_kind(joining))
             join_pool(fit, pool, point_run(joining));
     }
     g_autoptr(GPtrArray) fresh = points_of_pool(fit, NULL);
+    if (!has_one_kind(fresh))
+        g_ptr_array_set_size(fresh, 0);
     drop_replaced(fit, point_run(fresh));
-    G_GNUC_UNUSED g_autoptr(GArray) trials = fresh->len ? fit_new_pool(fit, point_run(fresh)) : NULL;
+    G_GNUC_UNUSED g_autoptr(GArray) trials =
+        fresh->len ? fit_new_pool(fit, point_run(fresh)) : NULL;
     Coefficients shared = constants_coefficients(fit->shared);
     for (PointRun machine; !plan->drops_machines && point_run_take(&all, SAME_MACHINE, &machine);)
         compare_with_kind(

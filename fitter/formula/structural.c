@@ -49,12 +49,23 @@ static const Group *find_device(const Coefficients *all, const Scenario *scenari
                : coefficients_group(all, &like);
 }
 
+/* What was measured on a machine's unlike cards is kept under the id of them all. */
+static const Group *find_machine(const Coefficients *all, const Scenario *scenario,
+                                 const DeviceShare *on)
+{
+    char id[RIG_ID_SIZE];
+    DeviceShare rig = *on;
+    if (scenario_has_unlike_cards(scenario))
+        rig.device.id = device_rig_id(scenario->cards, (size_t)scenario->settings.n_gpus, id);
+    const Group *group = find_device(all, scenario, &rig, scenario->machine);
+    return group ? group : find_device(all, scenario, on, scenario->machine);
+}
+
 static Groups find_groups(const Coefficients *all, const Scenario *scenario, const DeviceShare *on)
 {
     const char *test = scenario->workload.test;
     const Group *kind = find_device(all, scenario, on, NULL);
-    const Group *machine =
-        scenario->machine ? find_device(all, scenario, on, scenario->machine) : NULL;
+    const Group *machine = scenario->machine ? find_machine(all, scenario, on) : NULL;
     const Group *device = machine ? machine : kind;
     const Group *pool = device ? coefficients_pool(all, test, device->pool)
                                : coefficients_pool_for(all, test, on->backend);

@@ -105,10 +105,12 @@ bool unlike_estimate(LikeCards like, const Coefficients *coefficients, Formula f
     Question question = {like, coefficients, formula, placement};
     if (!estimate_card(&question, scenario, 0, estimate))
         return false;
-    /* What was measured on a machine's unlike cards is kept with the first, for all of them. */
-    double slowness = group_effect(estimate->devices->device, "all*unlike machine")
-                          ? unlike_slowness(like, coefficients, scenario, placement)
-                          : NAN;
+    /* A machine's unlike cards were fitted as so many of the first, which took a pool. */
+    const Group *own = estimate->devices->device;
+    bool is_measured = own && text_compare(own->device.id, scenario->cards->id) != 0;
+    double slowness = !is_measured ? NAN
+                      : own->pool  ? unlike_slowness(like, coefficients, scenario, placement)
+                                   : 1;
     if (!known(slowness))
         return add_cards(&question, scenario, estimate);
     Rate first = estimate->rate;

@@ -86,10 +86,13 @@ static void complete_device(Observation *observation, const Catalogues *catalogu
     }
     /* A single word that is no entry's is an id of the user's own, whatever it resembles. */
     const DeviceChoice *rig = strpbrk(name, " +") ? catalogues_rig(catalogues, name) : NULL;
-    if (rig)
-        take_rig(observation, rig);
-    else
+    /* Nor is a made-up id beside a card's a few idle words. */
+    bool is_one_card = rig && rig->count == 1 && !rig->host.id &&
+                       !known(fmax(rig->host.memory_gb, rig->host.bandwidth_gbs));
+    if (!rig || is_one_card)
         take_ids(observation, catalogues);
+    if (rig && !observation->cards)
+        take_rig(observation, rig);
 }
 
 void observation_complete_rig(Observation *observation, const Catalogues *catalogues)

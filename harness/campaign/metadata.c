@@ -63,12 +63,12 @@ static void add_model(Record *record, Campaign *campaign, const PlanCell *cell,
 typedef struct {
     Device device;
     const char *cards; /* as a record has them */
-} Hardware;
+} RanOn;
 
 /* Unlike cards together are a device of their own, whose rate tells nothing of any one of them. */
-static Hardware of_unlike_cards(const Device *cards, size_t count)
+static RanOn of_unlike_cards(const Device *cards, size_t count)
 {
-    Hardware rig = {.cards = cards_spell(cards, count)};
+    RanOn rig = {.cards = cards_spell(cards, count)};
     fields_init(device_fields, &rig.device);
     rig.device.id = rig.device.name = cards_id(cards, count);
     for (size_t i = 0; i < count && !gpus_is_card(&rig.device); i++)
@@ -77,18 +77,18 @@ static Hardware of_unlike_cards(const Device *cards, size_t count)
 }
 
 /* What the campaign names, which has no id if it names nothing. */
-static Hardware named_hardware(const Campaign *campaign)
+static RanOn named_hardware(const Campaign *campaign)
 {
     const char *id = campaign->settings.device;
     const Device *listed = id ? device_find(campaign->devices, id, NULL) : NULL;
     DeviceChoice rig;
     if (id && !listed && device_choose(campaign->devices, id, NAN, &rig, NULL) && rig.count > 1)
         return rig.cards ? of_unlike_cards(rig.cards, (size_t)rig.count)
-                         : (Hardware){.device = rig.device};
+                         : (RanOn){.device = rig.device};
     Device device;
     fields_init(device_fields, &device);
     device.id = id;
-    return (Hardware){.device = listed ? *listed : device};
+    return (RanOn){.device = listed ? *listed : device};
 }
 
 /* A name does not make a run on the processor a graphics card's, nor one card another. */
@@ -110,7 +110,7 @@ static Device gpu_device(const Campaign *campaign, const EngineGpu *gpu)
                        report);
 }
 
-static Hardware reported_hardware(const Campaign *campaign, const GArray *gpus)
+static RanOn reported_hardware(const Campaign *campaign, const GArray *gpus)
 {
     g_autofree Device *cards = g_new(Device, gpus->len);
     Device first = gpu_device(campaign, &g_array_index(gpus, EngineGpu, 0));
@@ -119,20 +119,20 @@ static Hardware reported_hardware(const Campaign *campaign, const GArray *gpus)
         cards[i] = gpu_device(campaign, &g_array_index(gpus, EngineGpu, i));
         are_alike &= g_str_equal(cards[i].id, first.id);
     }
-    return are_alike ? (Hardware){.device = first} : of_unlike_cards(cards, gpus->len);
+    return are_alike ? (RanOn){.device = first} : of_unlike_cards(cards, gpus->len);
 }
 
-static Hardware find_hardware(Campaign *campaign, const char *backend, const PlanCell *cell,
-                              const Engine *engine)
+static RanOn find_hardware(Campaign *campaign, const char *backend, const PlanCell *cell,
+                           const Engine *engine)
 {
-    Hardware named = named_hardware(campaign);
+    RanOn named = named_hardware(campaign);
     if (!cell_is_local(cell))
         return named;
     bool is_remote = text_is(backend, "rpc"); /* then only the user knows the cards */
-    Hardware found =
+    RanOn found =
         engine && engine->gpus->len && !text_is(backend, "cpu")
             ? reported_hardware(campaign, engine->gpus)
-            : (Hardware){.device = gpus_strongest(campaign->machine, campaign->devices, &backend)};
+            : (RanOn){.device = gpus_strongest(campaign->machine, campaign->devices, &backend)};
     bool is_seen = engine && engine->facts.backend;
     bool knows_better = is_seen && !is_remote && engine->gpus->len && (named.cards || found.cards);
     return !named.device.id || knows_better ||
@@ -177,7 +177,7 @@ static void add_machine(MetadataSource *source, Record *record, const PlanCell *
         !cell->engine->ops->bench_start)
         record->backend = "cpu";
     bool on_processor = text_is(record->backend, "cpu");
-    Hardware hardware = find_hardware(campaign, record->backend, cell, engine);
+    RanOn hardware = find_hardware(campaign, record->backend, cell, engine);
     record->device = hardware.device;
     record->cards = hardware.cards;
     add_bandwidth(source, record, is_launched && record->backend);

@@ -7,10 +7,8 @@ const char *const device_unkept_fields[] = {"aliases", "spec_source", "memory_op
 
 const char *cards_id(const Device *cards, size_t count)
 {
-    g_autoptr(GString) id = g_string_new(NULL);
-    for (size_t i = 0; i < count; i++)
-        g_string_append_printf(id, "%s%s", i ? " + " : "", cards[i].id);
-    return g_intern_string(id->str);
+    char id[RIG_ID_SIZE];
+    return g_intern_string(device_rig_id(cards, count, id));
 }
 
 const char *cards_spell(const Device *cards, size_t count)

@@ -8,7 +8,7 @@ enum { CARDS_MOST = 16 };
 /* The fields of a device that tell of the catalogue, and not of what ran. Ends with NULL. */
 extern const char *const device_unkept_fields[];
 
-/* "rtx-5070-ti + rtx-3060", which is never freed. */
+/* As device_rig_id, and never freed. */
 const char *cards_id(const Device *cards, size_t count);
 /* The result is never freed. */
 const char *cards_spell(const Device *cards, size_t count);

@@ -24,3 +24,7 @@ typedef struct {
 
 /* The one way to change a device's size, as other figures depend on it. NAN changes nothing. */
 void device_set_memory(Device *device, double memory_gb);
+
+enum { RIG_ID_SIZE = 1024 };
+/* The id of unlike cards together, "rtx-5070-ti + rtx-3060". Returns id. */
+const char *device_rig_id(const Device *cards, size_t count, char id[RIG_ID_SIZE]);
