@@ -106,12 +106,18 @@ def test_a_fit_of_a_rig_answers_for_that_rig_alone(store):
     asked = [question(RIG, model) for model in models]
     others = [question(), question(n_gpus=2), question("rtx-3060"), question("3060 + 3090")]
     before, typical = store.rates(others), store.rates(asked)
+    unfitted = store.ask(RIG, "phi-4")
     assert before[2] < typical[1] < before[0]
     store.fit_rows(store.measured(asked, 0.8), "--machine", "box")
     assert store.rates(others) == pytest.approx(before, rel=1e-6)
     expected = pytest.approx([0.8 * tps for tps in typical], rel=0.04)
     assert store.rates(on("box", asked)) == expected
     assert store.rates(asked) == expected
+
+    named, its = store.ask("3090+3060", "phi-4"), store.ask_machine("box", "phi-4")
+    assert [card["device"] for card in its["devices"]] == RIG.split(" + ")
+    assert (named["machine"], named["predicted_tps"]) == ("box", its["predicted_tps"])
+    assert its["predicted_tps"] == pytest.approx(0.8 * unfitted["predicted_tps"], rel=0.05)
 
     kept = store.evidence()[0]
     assert (kept["device"], kept["n_gpus"], kept["status"]) == (RIG, "2", "fitted")
@@ -143,21 +149,34 @@ def test_a_split_needs_a_share_for_each_gpu(tokcal, tiny):
         assert "is no split" in tokcal("run", *options, "--dry-run", code=2).stderr
 
 
-def test_a_run_on_unlike_cards(tokcal, tiny, tmp_path, store):
+def test_a_run_on_unlike_cards(tokcal, tmp_path, store):
+    model = tmp_path / "model.gguf"
+    tokcal("synth", "tiny", "--layers", 5, "--quant", "F16", "--out", model)
     (tmp_path / "p.yaml").write_text(
         "{name: b, version: 1, retries: 20, tracks: [{id: pp, test: pp, input: 64, output: 2}]}"
     )
     with remote_devices(2) as servers:
         program = as_cards(tmp_path, servers, *BOTH.split(", "))
-        options = ("--engine", "llama-bench", "--program", program, "--model", tiny, *ONCE)
-        options += ("--protocol", tmp_path / "p.yaml", "--threads", 1, "--device", "rtx-3090")
-        splits = ("--tensor-split", "2,1", "--tensor-split", "1/2", "--tensor-split", "0,1")
+        options = ("--engine", "llama-bench", "--program", program, "--model", model, *ONCE)
+        options += ("--protocol", tmp_path / "p.yaml", "--threads", 1, "--device", "3090+3060")
+        splits = ("--tensor-split", "1,1", "--tensor-split", "1/3", "--tensor-split", "0,1")
         tokcal("run", *options, *splits, "--out", tmp_path / "out")
-    runs = {run["sweep"]: run for run in read_runs(tmp_path / "out") if run["status"] == "ok"}
-    more, less, alone = (runs[f"tensor_split={split}"] for split in ["2,1", "1,2", "0,1"])
-    assert (more["device"], more["n_gpus"], more["tensor_split"]) == (RIG, 2, "2,1")
+    runs = {run["sweep"]: run for run in read_runs(tmp_path / "out")}
+    more, less, alone = (runs[f"tensor_split={split}"] for split in ["1,1", "1,3", "0,1"])
+    assert (more["device"], more["n_gpus"], more["tensor_split"]) == (RIG, 2, "1,1")
+    assert more["status"] == less["status"] == "ok"
     assert [card["device"] for card in json.loads(more["cards"])] == RIG.split(" + ")
     first = [int(run["weights_placement"].split()[0].split("=")[1]) for run in (more, less)]
     assert first[0] > first[1]
     assert (alone["device"], alone["n_gpus"], alone["tensor_split"]) == ("rtx-3060", 1, None)
-    assert alone["cards"] is None
+    assert alone["reason"] == f"the model ran on rtx-3060, not on {RIG}"
+
+    compared = tokcal("compare", tmp_path / "out", "--by", "tensor_split").stdout
+    assert "tensor_split=1,1" in compared and "tensor_split=1,3" in compared
+    calm = {"other_load": 0, "stalled_s": 0}
+    (tmp_path / "runs.jsonl").write_text("".join(json.dumps(r | calm) + "\n" for r in (more, less)))
+    store.fit(tmp_path / "runs.jsonl", "--insist")
+    assert {(r["device"], r["tensor_split"]) for r in store.evidence()} == {
+        (RIG, "1,1"),
+        (RIG, "1,3"),
+    }

@@ -79,19 +79,16 @@ static void complete_device(Observation *observation, const Catalogues *catalogu
         take_cards(observation, recorded, count);
         return;
     }
-    const Device *listed = catalogues_device(catalogues, name);
-    if (listed) {
-        take_device(&observation->scenario, *listed);
-        return;
-    }
     /* A single word that is no entry's is an id of the user's own, whatever it resembles. */
     const DeviceChoice *rig = strpbrk(name, " +") ? catalogues_rig(catalogues, name) : NULL;
-    /* Nor is a made-up id beside a card's a few idle words. */
-    bool is_one_card = rig && rig->count == 1 && !rig->host.id &&
-                       !known(fmax(rig->host.memory_gb, rig->host.bandwidth_gbs));
-    if (!rig || is_one_card)
+    bool says_more = rig && (rig->count > 1 || rig->host.id ||
+                             known(fmax(rig->host.memory_gb, rig->host.bandwidth_gbs)));
+    if (!says_more && strchr(name, '+'))
         take_ids(observation, catalogues);
-    if (rig && !observation->cards)
+    const Device *listed = observation->cards ? NULL : catalogues_device(catalogues, name);
+    if (listed)
+        take_device(&observation->scenario, *listed);
+    else if (rig && !observation->cards)
         take_rig(observation, rig);
 }
 

@@ -35,7 +35,8 @@ static bool take_named(Target *target, TargetOptions *options, const DeviceCatal
     DeviceChoice choice;
     Measured measured = measured_find(constants, options->device, target->rig.backend);
     /* The constants may know a device that no catalogue has. */
-    if (measured.backend && !device_by_id(catalogue, options->device, NULL)) {
+    if (measured.backend && !device_by_id(catalogue, options->device, NULL) &&
+        !device_is_rig(&measured.device)) {
         target->rig.backend = measured.backend;
         target->rig.machine =
             measured_only_machine(constants, options->device, target->rig.backend);
@@ -60,6 +61,12 @@ static bool take_named(Target *target, TargetOptions *options, const DeviceCatal
     }
     target->rig.cards = choice.cards;
     target->rig.host = choice.host;
+    /* Only the user's evidence knows such a rig, so it answers as their machine. */
+    measured = measured_find(constants, target->id, target->rig.backend);
+    if (measured.backend) {
+        target->rig.backend = measured.backend;
+        target->rig.machine = measured_only_machine(constants, target->id, measured.backend);
+    }
     measured_complete(&target->rig.device,
                       measured_find(constants, target->rig.device.id, target->rig.backend));
     return true;
@@ -80,7 +87,7 @@ static const Group *find_machine(const Target *target, const char *name, const C
             continue;
         g_string_append_printf(devices, "%s%s on %s", devices->len ? ", " : "", group->device.id,
                                group->backend);
-        if ((target->rig.device.id && !text_is(group->device.id, target->rig.device.id)) ||
+        if ((target_id(target) && !text_is(group->device.id, target_id(target))) ||
             (target->rig.backend && !text_is(group->backend, target->rig.backend)))
             continue;
         found[text_is(group->backend, "cpu")] = group;
@@ -103,8 +110,18 @@ static bool take_machine(Target *target, TargetOptions *options, const DeviceCat
         return false;
     const Device *own = &group->device;
     const Device *listed = options->device ? NULL : device_by_id(catalogue, own->id, NULL);
-    target->rig.machine = name;
     target->rig.backend = group->backend;
+    if (device_is_rig(own) && !options->device) {
+        options->device = own->id;
+        if (!take_named(target, options, catalogue, constants, error))
+            return fail_at(error, "the machine %s: ", name);
+        if (!text_is(target->id, own->id))
+            return fail(error, ERROR_INPUT, "the machine %s has %s; give each card with --devices",
+                        name, own->id);
+    }
+    target->rig.machine = name;
+    if (device_is_rig(own))
+        return true;
     if (listed)
         target->rig.device = *listed;
     measured_complete(&target->rig.device, (Measured){*own, group->backend});

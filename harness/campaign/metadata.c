@@ -71,8 +71,9 @@ static RanOn of_unlike_cards(const Device *cards, size_t count)
     RanOn rig = {.cards = cards_spell(cards, count)};
     fields_init(device_fields, &rig.device);
     rig.device.id = rig.device.name = cards_id(cards, count);
-    for (size_t i = 0; i < count && !gpus_is_card(&rig.device); i++)
-        rig.device.kind = cards[i].kind;
+    for (size_t i = 0; i < count; i++)
+        if (!rig.device.kind || !gpus_is_card(&rig.device))
+            rig.device.kind = cards[i].kind;
     return rig;
 }
 
@@ -89,6 +90,11 @@ static RanOn named_hardware(const Campaign *campaign)
     fields_init(device_fields, &device);
     device.id = id;
     return (RanOn){.device = listed ? *listed : device};
+}
+
+Device metadata_named_device(const Campaign *campaign)
+{
+    return named_hardware(campaign).device;
 }
 
 /* A name does not make a run on the processor a graphics card's, nor one card another. */
@@ -183,7 +189,7 @@ static void add_machine(MetadataSource *source, Record *record, const PlanCell *
     add_bandwidth(source, record, is_launched && record->backend);
 
     record->machine = campaign->settings.machine ? campaign->settings.machine
-                                                 : named_hardware(campaign).device.id;
+                                                 : metadata_named_device(campaign).id;
     if (!cell_is_local(cell))
         return;
     if (!record->machine)

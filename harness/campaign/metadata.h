@@ -21,3 +21,7 @@ Record metadata_record(MetadataSource *source, const PlanCell *cell, Engine *eng
 void metadata_recall(MetadataSource *source, const Records *records);
 /* Removes the keys and paths that servers echo in their errors and names. engine may be NULL. */
 void metadata_scrub(MetadataSource *source, const Engine *engine, Record *record);
+
+/* What the campaign calls its device. It has no id if it names none, and no kind if no catalogue
+ * knows it. */
+Device metadata_named_device(const Campaign *campaign);

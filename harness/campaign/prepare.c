@@ -2,6 +2,7 @@
 
 #include "harness/base/private.h"
 #include "harness/campaign/engine_settings.h"
+#include "harness/campaign/metadata.h"
 #include "harness/catalogue/device_choice.h"
 #include "harness/engine/http.h"
 #include "harness/host/clock.h"
@@ -95,7 +96,8 @@ static bool prepare_device(Campaign *campaign, GError **error)
     if (!campaign->devices || !settings->device || known(settings->bandwidth_gbs))
         return campaign->devices;
     g_autoptr(GError) cause = NULL;
-    return device_find(campaign->devices, settings->device, &cause) ||
+    return metadata_named_device(campaign).kind ||
+           device_find(campaign->devices, settings->device, &cause) ||
            fail(error, ERROR_INPUT, "%s: %s (a device of your own needs its bandwidth too)",
                 campaign_place(campaign, "device", "--device"), cause->message);
 }

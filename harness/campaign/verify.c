@@ -1,7 +1,7 @@
 #include "harness/campaign/verify.h"
 
 #include "harness/campaign/figures.h"
-#include "harness/catalogue/device_choice.h"
+#include "harness/campaign/metadata.h"
 #include "harness/host/load.h"
 #include "harness/scenario/possible.h"
 
@@ -164,14 +164,13 @@ static bool verify_place(const Record *record, const Campaign *campaign, const E
 {
     const EngineSetup *setup = engine->setup;
     const char *asked = setup->backend;
-    const char *named = campaign->settings.device;
-    const Device *device = named ? device_find(campaign->devices, named, NULL) : NULL;
+    Device named = metadata_named_device(campaign);
     if (asked && g_strcmp0(asked, record->backend))
         return fault(error, FAULT_OFFLOADED, "the model ran on %s, not on %s", record->backend,
                      asked);
-    if (device && g_strcmp0(device->id, record->device.id))
+    if (named.kind && g_strcmp0(named.id, record->device.id))
         return fault(error, FAULT_OFFLOADED, "the model ran on %s, not on %s", record->device.id,
-                     device->id);
+                     named.id);
     bool is_as_asked = !engine->misplaced &&
                        ((setup->settings.n_gpu_layers > 0 && record->settings.n_gpu_layers > 0) ||
                         (setup->settings.n_cpu_moe > 0 && !(record->settings.n_gpu_layers >= 0)));

@@ -1,6 +1,7 @@
 #include "harness/scenario/device.h"
 
 #include <stdio.h>
+#include <string.h>
 
 void device_set_memory(Device *device, double memory_gb)
 {
@@ -22,4 +23,9 @@ const char *device_rig_id(const Device *cards, size_t count, char id[RIG_ID_SIZE
         length += (size_t)snprintf(id + length, RIG_ID_SIZE - length, "%s%s", i ? " + " : "",
                                    cards[i].id ? cards[i].id : "?");
     return id;
+}
+
+bool device_is_rig(const Device *device)
+{
+    return device->id && strstr(device->id, " + ");
 }

@@ -28,3 +28,5 @@ void device_set_memory(Device *device, double memory_gb);
 enum { RIG_ID_SIZE = 1024 };
 /* The id of unlike cards together, "rtx-5070-ti + rtx-3060". Returns id. */
 const char *device_rig_id(const Device *cards, size_t count, char id[RIG_ID_SIZE]);
+/* Whether its id is such a one. */
+bool device_is_rig(const Device *device);
