@@ -164,8 +164,8 @@ def test_counts_and_ram(ask):
         ("Mac mini M4 256GB", "not sold with 256 GB"),
         ("M4 Max 64-core GPU", "m4-max-32c"),
         ("2x M4 Max", "only cards"),
-        ("i7-13700K", "DDR5-6000"),
-        ("EPYC 7702 DDR4-3200", "how many channels"),
+        ("i7-2600K", "DDR5-6000"),
+        ("EPYC 7B13 DDR4-3200", "how many channels"),
     ],
 )
 def test_every_word_is_used_or_refused(tokcal, name, cause):

@@ -40,6 +40,12 @@ const GPtrArray *device_list(const DeviceCatalogue *catalogue)
     return catalogue_entries(catalogue->devices);
 }
 
+DeviceList device_names(const DeviceCatalogue *catalogue)
+{
+    const GPtrArray *devices = device_list(catalogue);
+    return (DeviceList){(const Device *const *)devices->pdata, devices->len};
+}
+
 const char *device_pci_ids(const Device *listed)
 {
     return ((const Entry *)listed)->pci_ids;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "harness/base/field.h"
+#include "harness/names/device_match.h"
 #include "harness/scenario/device_fields.h"
 
 /* What records and tables tell of the processor beside a GPU: a Device at offset base. */
@@ -25,6 +26,8 @@ const Device *device_by_id(const DeviceCatalogue *catalogue, const char *id, GEr
 
 /* Every Device, sorted by id. */
 const GPtrArray *device_list(const DeviceCatalogue *catalogue);
+/* The same, for the parser of names. */
+DeviceList device_names(const DeviceCatalogue *catalogue);
 
 /* "1002:744c:c8|8086:56a0": the PCI ids of a device of the catalogue, or NULL. */
 const char *device_pci_ids(const Device *listed);

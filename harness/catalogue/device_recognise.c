@@ -1,6 +1,6 @@
 #include "harness/catalogue/device_recognise.h"
 
-#include "harness/catalogue/device_match.h"
+#include "harness/names/driver_name.h"
 
 #include <string.h>
 
@@ -17,13 +17,13 @@ static int score(const Device *device, double memory_gb, double cores)
                                         : 1;
 }
 
-static const Device *choose(const GPtrArray *devices, double memory_gb, double cores)
+static const Device *choose(const Matches *devices, double memory_gb, double cores)
 {
     const Device *best = NULL;
     int best_score = -1;
     bool tied = false;
-    for (guint i = 0; i < devices->len; i++) {
-        const Device *device = devices->pdata[i];
+    for (size_t i = 0; i < devices->count; i++) {
+        const Device *device = devices->at[i];
         int points = score(device, memory_gb, cores);
         if (points > best_score) {
             best = device;
@@ -53,9 +53,11 @@ const Device *device_recognise(const DeviceCatalogue *catalogue, const char *nam
 {
     g_autofree char *text = cut_extras(name);
     DeviceName read = device_read_without_driver(text);
-    g_autoptr(GPtrArray) devices =
-        read.count > 1 ? g_ptr_array_new() : device_match(catalogue, &read, false);
-    return choose(devices, known_or(read.memory_gb, memory_gb),
+    if (read.count > 1)
+        return NULL;
+    DeviceList list = device_names(catalogue);
+    Matches devices = device_match(&list, &read, false);
+    return choose(&devices, known_or(read.memory_gb, memory_gb),
                   known_or(compute_units, read.cores));
 }
 
@@ -64,15 +66,15 @@ const Device *device_by_pci(const DeviceCatalogue *catalogue, unsigned vendor, u
 {
     g_autofree char *any_revision = g_strdup_printf("|%04x:%04x|", vendor, device);
     g_autofree char *this_revision = g_strdup_printf("|%04x:%04x:%02x|", vendor, device, revision);
-    g_autoptr(GPtrArray) found = g_ptr_array_new();
+    Matches found = {.count = 0};
     const GPtrArray *devices = device_list(catalogue);
-    for (guint i = 0; i < devices->len; i++) {
+    for (guint i = 0; i < devices->len && found.count < MOST_MATCHES; i++) {
         const char *ids = device_pci_ids(devices->pdata[i]);
         g_autofree char *list = ids ? g_strconcat("|", ids, "|", NULL) : NULL;
         if (list && (strstr(list, any_revision) || strstr(list, this_revision)))
-            g_ptr_array_add(found, devices->pdata[i]);
+            found.at[found.count++] = devices->pdata[i];
     }
-    return choose(found, memory_gb, NAN);
+    return choose(&found, memory_gb, NAN);
 }
 
 /* The rest makes ids, which stored constants are keyed by, so its words stay as they are. */

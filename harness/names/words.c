@@ -107,26 +107,34 @@ static char widen(char gap, char character)
     return (char)(gap && strchr(order, gap) > place ? gap : *place);
 }
 
+static const Sign *find_sign(const char *text, const Sign *signs)
+{
+    for (; signs && signs->text; signs++)
+        if (*text == *signs->text && text_starts(text, signs->text))
+            return signs;
+    return NULL;
+}
+
 bool words_split(const char *name, const Spelling *spelling, NameWords *words)
 {
-    static const char *const signs[][2] = {{"×", "x"}, {"®", ""}, {"™", ""}, {"–", ""},
-                                           {"—", ""},  {"‑", ""}, {"‐", ""}, {"\u00a0", ""},
-                                           {"“", ""},  {"”", ""}, {"″", ""}, {"\u202f", ""}};
+    static const Sign usual[] = {{"×", "x"}, {"®", ""},      {"™", ""},      {"–", ""},
+                                 {"—", ""},  {"‑", ""},      {"‐", ""},      {"“", ""},
+                                 {"”", ""},  {"\u00a0", ""}, {"\u202f", ""}, {0}};
     bool fits = true;
     char gap = ' ';
     words->count = 0;
     for (size_t length = 0; *name; name += length) {
         size_t before = words->count;
-        length = ascii_is_digit(*name) ? number_length(name, spelling->decimal_marks)
-                                       : letters_length(name, spelling->versioned);
-        if (length)
+        const Sign *sign = find_sign(name, spelling->signs);
+        sign = sign ? sign : find_sign(name, usual);
+        length = sign                    ? strlen(sign->text)
+                 : ascii_is_digit(*name) ? number_length(name, spelling->decimal_marks)
+                                         : letters_length(name, spelling->versioned);
+        if (sign)
+            fits &= !*sign->word || words_add(words, sign->word, gap);
+        else if (length)
             fits &= add(words, name, length, gap);
-        for (size_t i = 0; !length && (unsigned char)*name >= 0x80 && i < COUNT_OF(signs); i++) {
-            length = text_starts(name, signs[i][0]) ? strlen(signs[i][0]) : 0;
-            if (length && *signs[i][1])
-                fits &= words_add(words, signs[i][1], gap);
-        }
-        if (!length && (unsigned char)*name >= 0x80 && !words_have(words, "?"))
+        else if ((unsigned char)*name >= 0x80 && !words_have(words, "?"))
             fits &= words_add(words, "?", gap);
         gap = (char)(words->count > before ? '\0' : widen(gap, *name));
         length += !length;

@@ -17,10 +17,15 @@ typedef struct {
     size_t count;
 } NameWords;
 
-/* How one kind of name is written. Either may be NULL. */
+typedef struct {
+    const char *text, *word; /* the word is empty for a separator */
+} Sign;
+
+/* How one kind of name is written. Each may be NULL. */
 typedef struct {
     const char *decimal_marks; /* beside '.', between two single digits: "3_3" */
     const char *versioned;     /* a list of the words that keep their digit: "ddr5" */
+    const Sign *signs;         /* those that stand for a word; ends with {0} */
 } Spelling;
 
 /* Letters and digits are words apart: "RX7900XTX" is "rx 7900 xtx". False if a word or the name is

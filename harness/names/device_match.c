@@ -1,0 +1,194 @@
+#include "harness/names/device_match.h"
+
+#include "harness/names/device_words.h"
+
+#include <stdio.h>
+#include <string.h>
+
+typedef enum { FIT_NONE, FIT_LOOSE, FIT_WHOLE } Fit;
+
+typedef char NameText[LONGEST_DEVICE_NAME];
+
+/* Its name is number 0, and its aliases follow. False after the last. */
+static bool copy_name(const Device *device, size_t index, NameText text)
+{
+    const char *name = index ? device->aliases : device->name ? device->name : device->id;
+    for (size_t i = 1; name && i < index; i++)
+        name = strchr(name, '|') ? strchr(name, '|') + 1 : NULL;
+    if (!name)
+        return false;
+    name += strspn(name, " ");
+    size_t length = index ? strcspn(name, "|") : strlen(name);
+    while (length && name[length - 1] == ' ')
+        length--;
+    (void)snprintf(text, sizeof(NameText), "%.*s", (int)length, name);
+    return true;
+}
+
+static char fold(char letter)
+{
+    return (char)(letter == ' ' || letter == '_' ? '-' : ascii_lower(letter));
+}
+
+static bool is_same_id(const char *a, const char *b)
+{
+    for (; *a && fold(*a) == fold(*b); a++)
+        b++;
+    return !*a && !*b;
+}
+
+const Device *device_with_id(const DeviceList *list, const char *id)
+{
+    NameText alias;
+    for (size_t i = 0; i < list->count; i++)
+        if (is_same_id(list->at[i]->id, id))
+            return list->at[i];
+    for (size_t i = 0; *id && i < list->count; i++)
+        for (size_t j = 1; copy_name(list->at[i], j, alias); j++)
+            if (is_same_id(alias, id))
+                return list->at[i];
+    return NULL;
+}
+
+static bool may_be_left_out(const Device *device, const NameWords *own, size_t i, const char *list)
+{
+    const char *word = own->at[i].text;
+    const char *before = i ? own->at[i - 1].text : "";
+    /* The tier of "Ryzen 9", "Core i7", "Core Ultra 7" and "Xeon E5". */
+    if (strlen(word) == 1 && ascii_is_digit(*word) && word_is_in(before, " ryzen ultra ai i "))
+        return true;
+    if (device_is_processor(device) && text_is(before, "core") && word_is_in(word, " i ultra "))
+        return true;
+    return word_is_in(word, list) && !(text_is(device->vendor, "apple") && text_is(word, "pro"));
+}
+
+/* What stands in brackets may be said, and need not be. */
+static Fit fit_name(const Device *device, NameText name, const NameWords *typed)
+{
+    name[strcspn(name, "(")] = '\0';
+    NameWords own = device_name_read(name).words;
+    Fit fit = FIT_WHOLE;
+    bool is_named = false;
+    for (size_t i = 0; i < own.count; i++) {
+        if (words_have(typed, own.at[i].text))
+            is_named |= !word_is_in(own.at[i].text, BRAND_WORDS);
+        else if (!may_be_left_out(device, &own, i, BRAND_WORDS VARIANT_WORDS))
+            return FIT_NONE;
+        else if (!may_be_left_out(device, &own, i, BRAND_WORDS))
+            fit = FIT_LOOSE;
+    }
+    return is_named ? fit : FIT_NONE;
+}
+
+static bool says(const char *text, const char *word)
+{
+    DeviceName name = device_name_read(text ? text : "");
+    return words_have(&name.words, word);
+}
+
+static bool is_described(const Device *device, const char *word)
+{
+    const char *name = device->name ? device->name : device->id;
+    bool is_nvidia = text_is(device->vendor, "nvidia");
+    if ((text_is(word, "laptop") && !text_is(device->kind, "discrete")) ||
+        (text_is(word, "igpu") && text_is(device->kind, "unified")) ||
+        (text_is(word, "pcie") && text_is(device->kind, "discrete") && !strstr(name, "SXM")) ||
+        (is_nvidia && word_is_in(word, " geforce tesla ")) ||
+        (is_nvidia && text_is(word, "workstation") && !strstr(name, "Server")) ||
+        (is_nvidia && text_is(word, "quadro") && !strstr(name, "GeForce") &&
+         !strstr(name, "PRO")) ||
+        (is_nvidia && word_is_in(word, " rtx gtx ") && strstr(name, "GeForce")) ||
+        (text_is(device->vendor, "amd") && word_is_in(word, " radeon ati ")))
+        return true;
+    if (!ascii_is_digit(*word) && strlen(word) > 1 &&
+        (says(device->vendor, word) || says(device->architecture, word) ||
+         says(device->memory_type, word)))
+        return true;
+    NameText own;
+    for (size_t i = 0; copy_name(device, i, own); i++)
+        if (says(own, word))
+            return true;
+    return false;
+}
+
+/* Far quicker than reading a name, and true of few. */
+static bool holds_numbers(const Device *device, const NameWords *typed)
+{
+    for (size_t i = 0; i < typed->count; i++) {
+        const char *word = typed->at[i].text;
+        if (ascii_is_digit(*word) && !strstr(device->name ? device->name : device->id, word) &&
+            !(device->aliases && strstr(device->aliases, word)))
+            return false;
+    }
+    return true;
+}
+
+/* "7900" is a Radeon's number too, so a processor needs more than its number. */
+static bool could_be_processor(const DeviceName *name, const NameWords *typed)
+{
+    bool has_more = name->says_cpu;
+    for (size_t i = 0; i < typed->count; i++)
+        has_more |= word_number(typed->at[i].text) < 10 ||
+                    !(ascii_is_digit(*typed->at[i].text) ||
+                      word_is_in(typed->at[i].text, " amd intel radeon ati laptop pro ai "));
+    return has_more;
+}
+
+static Fit fit_device(const Device *device, const DeviceName *name, const NameWords *typed)
+{
+    if (!holds_numbers(device, typed) || (name->says_mac && !text_is(device->vendor, "apple")) ||
+        (name->says_desktop && text_is(device->kind, "laptop")) ||
+        (device_is_processor(device) && !could_be_processor(name, typed)))
+        return FIT_NONE;
+    Fit best = FIT_NONE;
+    NameText own;
+    for (size_t i = 0; copy_name(device, i, own); i++) {
+        /* The alias "a100-80gb" does not make this the "A100". */
+        bool lacks_size = i && known(device_name_read(own).memory_gb) &&
+                          !device_has_memory(device, name->memory_gb);
+        Fit fit = lacks_size ? FIT_NONE : fit_name(device, own, typed);
+        best = fit > best ? fit : best;
+    }
+    for (size_t i = 0; best != FIT_NONE && i < typed->count; i++)
+        if (!is_described(device, typed->at[i].text))
+            return FIT_NONE;
+    return best;
+}
+
+static Matches match_words(const DeviceList *list, const DeviceName *name, const NameWords *typed,
+                           Fit least)
+{
+    Matches found = {.count = 0};
+    for (size_t i = 0; typed->count && !name->is_garbled && i < list->count; i++) {
+        Fit fit = fit_device(list->at[i], name, typed);
+        if (fit > least) {
+            found.count = 0;
+            least = fit;
+        }
+        if (fit == least && found.count < MOST_MATCHES)
+            found.at[found.count++] = list->at[i];
+    }
+    return found;
+}
+
+Matches device_match(const DeviceList *list, const DeviceName *name, bool is_loose)
+{
+    /* What words are taken for where no device has them: "4070S", "2x 3090s", "3080M". */
+    const char *const readings[][2] = {{" maxq ", "laptop"},
+                                       {CARD_MEMORY_WORDS, ""},
+                                       {" s ", name->count > 1 ? "" : "super"},
+                                       {" m ", "laptop"},
+                                       {" laptop ", "m"}};
+    NameWords typed = name->words;
+    Fit least = is_loose ? FIT_LOOSE : FIT_WHOLE;
+    Matches found = match_words(list, name, &typed, least);
+    for (size_t i = 0; !found.count && i < COUNT_OF(readings); i++) {
+        NameWords before = typed;
+        for (size_t j = 0; j < before.count; j++)
+            if (word_is_in(before.at[j].text, readings[i][0]))
+                words_replace(&typed, before.at[j].text, readings[i][1]);
+        if (words_have_any(&before, readings[i][0]))
+            found = match_words(list, name, &typed, least);
+    }
+    return found;
+}

@@ -1,0 +1,47 @@
+/* Which of a catalogue's devices have a name. */
+#pragma once
+
+#include "harness/names/device_name.h"
+#include "harness/scenario/device.h"
+
+enum { MOST_MATCHES = 128 };
+
+typedef struct {
+    const Device *const *at;
+    size_t count;
+} DeviceList;
+
+typedef struct {
+    const Device *at[MOST_MATCHES];
+    size_t count;
+} Matches;
+
+/* By id, else by alias, ignoring case and taking '_' for '-'. NULL if there is none. */
+const Device *device_with_id(const DeviceList *list, const char *id);
+
+/* The Devices that every word fits. Words such as "GeForce" may be left out; words such as "PCIe",
+ * "Quadro" or "Laptop" may if is_loose, and no device has the name without them. Figures are not
+ * compared. */
+Matches device_match(const DeviceList *list, const DeviceName *name, bool is_loose);
+
+/* What a device's own name says. */
+static inline DeviceName device_own_name(const Device *device)
+{
+    return device_name_read(device->name ? device->name : "");
+}
+
+/* A driver reports up to a tenth less memory than the box does. */
+static inline bool device_has_memory(const Device *device, double memory_gb)
+{
+    return fabs(memory_gb / device->memory_gb - 1) < 0.12;
+}
+
+static inline bool device_has_own_memory(const Device *device)
+{
+    return text_is(device->kind, "discrete") || text_is(device->kind, "laptop");
+}
+
+static inline bool device_is_processor(const Device *device)
+{
+    return text_is(device->kind, "cpu");
+}

@@ -1,0 +1,77 @@
+#include "harness/names/remark.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { BUCKETS = 1024, LONGEST_TEXT = 4096 };
+
+typedef struct Kept {
+    struct Kept *next;
+    size_t size;
+    max_align_t bytes[];
+} Kept;
+
+const void *keep_bytes(const void *bytes, size_t size)
+{
+    static Kept *buckets[BUCKETS];
+    unsigned hash = 0;
+    for (size_t i = 0; i < size; i++)
+        hash = 31 * hash + ((const unsigned char *)bytes)[i];
+    Kept **first = &buckets[hash % BUCKETS];
+    for (const Kept *kept = *first; kept; kept = kept->next)
+        if (kept->size == size && !memcmp(kept->bytes, bytes, size))
+            return kept->bytes;
+    Kept *kept = malloc(sizeof *kept + size);
+    if (!kept)
+        abort();
+    kept->next = *first;
+    kept->size = size;
+    *first = kept;
+    return memcpy(kept->bytes, bytes, size);
+}
+
+const char *keep_text(const char *format, ...)
+{
+    char text[LONGEST_TEXT];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    return keep_bytes(text, strlen(text) + 1);
+}
+
+const char *keep_number(double number)
+{
+    return keep_text("%g", number);
+}
+
+void remarks_add(Remarks *remarks, Remark note)
+{
+    for (size_t i = 0; i < remarks->count; i++)
+        if (remark_english(&remarks->notes[i]) == remark_english(&note))
+            return;
+    if (remarks->count < REMARKS_MAX)
+        remarks->notes[remarks->count++] = note;
+}
+
+const char *remark_english(const Remark *remark)
+{
+    const char *text = "";
+    const char *rest = remark->phrase;
+    for (const char *slot = NULL; (slot = strchr(rest, '{')); rest = slot + strlen("{1}"))
+        text =
+            keep_text("%s%.*s%s", text, (int)(slot - rest), rest, remark->arguments[slot[1] - '1']);
+    return keep_text("%s%s", text, rest);
+}
+
+const char *remarks_english(const Remarks *remarks)
+{
+    const char *text = NULL;
+    for (size_t i = 0; i < remarks->count; i++) {
+        const char *note = remark_english(&remarks->notes[i]);
+        text = text ? keep_text("%s %s", text, note) : note;
+    }
+    return text;
+}
