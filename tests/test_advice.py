@@ -110,7 +110,7 @@ def test_commands(tokcal, ask, tmp_path):
         "vllm serve Qwen/Qwen3-8B-AWQ "
     )
     ollama = ["deepseek-r1:14b", "--device", "4090", "--engine", "ollama", "--context", "16k"]
-    assert command(*ollama) == "ollama run deepseek-r1:14b"
+    assert command(*ollama).endswith(" ollama run deepseek-r1:14b")
     assert "OLLAMA_CONTEXT_LENGTH=16384" in ask(*ollama)["server_command"]
     assert command(*ollama, "--quant", "Q8_0").endswith("R1-Distill-Qwen-14B-GGUF:Q8_0")
     # A fine-tune is never answered with its base's weights.

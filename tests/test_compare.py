@@ -325,7 +325,7 @@ def test_a_sweep_with_a_gap_is_paired_and_ranked(folder, compare):
     assert [row["status"] for row in result["not_compared"]] == ["no counterpart"]
     verdicts = [row["verdict"] for row in result["ranking"]]
     assert verdicts == ["fastest", "no difference shown", "slower", "slower", "slower"]
-    assert result["ranking"][0]["flags"] == "-sm none -b 512 -ub 512 -t 8 -fa on -np 1 -c 4096"
+    assert result["ranking"][0]["flags"] == "-c 4096 -np 1 -sm none -fa on -b 512 -ub 512 -t 8"
 
 
 def test_a_searchs_finalists_are_ranked_by_their_confirming_runs(folder, compare):

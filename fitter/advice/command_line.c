@@ -1,58 +1,101 @@
 #include "fitter/advice/command_line.h"
 
+#include "harness/scenario/engine_flags.h"
+
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
-/* Older builds do not take "all". */
-enum { ALL_LAYERS = 999 };
+/* The service has 11434. */
+#define SECOND_OLLAMA "OLLAMA_HOST=" LOOPBACK ":11435"
+#define OWN_MODEL "tokcal"
 
-__attribute__((format(printf, 2, 3))) static void add(CommandLine *command, const char *format, ...)
+/* A question, and what is written for it. */
+typedef struct {
+    Scenario told;
+    const EngineFlags *flags;
+    const ModelAddress *weights;
+    const char *stand_in;
+    CommandLine *command, *first;
+} Writing;
+
+/* Starts a word, or goes on with the last one. */
+__attribute__((format(printf, 3, 4))) static void put(CommandLine *command, bool is_new,
+                                                      const char *format, ...)
 {
-    size_t room = COMMAND_MAX_BYTES - command->used;
+    size_t start = command->used - (!is_new && command->used);
+    size_t room = COMMAND_MAX_BYTES - start;
     va_list arguments;
     va_start(arguments, format);
-    int length = vsnprintf(command->text + command->used, room, format, arguments);
+    int length = vsnprintf(command->text + start, room, format, arguments);
     va_end(arguments);
     command->is_cut |=
         length < 0 || (size_t)length + 1 >= room || command->count == COMMAND_MAX_WORDS;
     if (command->is_cut)
         return;
-    command->starts[command->count++] = command->used;
-    command->used += (size_t)length + 1;
+    if (is_new)
+        command->starts[command->count++] = start;
+    command->used = start + (size_t)length + 1;
 }
 
-static void add_text(CommandLine *command, const char *flag, const char *text)
+#define ADD(command, ...) put(command, true, __VA_ARGS__)
+#define APPEND(command, ...) put(command, false, __VA_ARGS__)
+
+/* Either may be NULL. */
+static void add_words(CommandLine *command, const char *first, const char *second)
 {
-    if (!text)
-        return;
-    add(command, "%s", flag);
-    add(command, "%s", text);
+    if (first)
+        ADD(command, "%s", first);
+    if (second)
+        ADD(command, "%s", second);
 }
 
-static void add_number(CommandLine *command, const char *flag, double number)
+static void add_path(CommandLine *command, const char *flag, const char *path)
 {
-    if (!known(number))
-        return;
-    add(command, "%s", flag);
-    add(command, "%.0f", number);
+    add_words(command, flag, NULL);
+    ADD(command, "%s%s", *path == '-' ? "./" : "", path);
 }
 
-static bool is_quantised(const char *cache_type)
+/* Variables come after "env", which the first of them adds. */
+static void add_settings(CommandLine *command, const Writing *writing, Channel channel)
 {
-    return cache_type_bits(cache_type) < 16;
-}
-
-static void add_placement(CommandLine *command, const Scenario *scenario)
-{
-    const Settings *settings = &scenario->settings;
-    if (scenario_is_on_cpu(scenario)) {
-        add_text(command, "-dev", "none"); /* with -ngl 0, a GPU would still prefill */
-        return;
+    for (const EngineFlag *flag = writing->flags->rows; flag->name; flag++) {
+        char buffer[FLAG_VALUE_SIZE];
+        const char *value = engine_flag_value(flag, &writing->told, buffer);
+        if (!value || flag->channel != channel)
+            continue;
+        if (channel == AS_FLAG) {
+            add_words(command, flag->name, value);
+            continue;
+        }
+        if (!command->count)
+            ADD(command, "env");
+        ADD(command, "%s=%s", flag->name, value);
     }
-    add_number(command, "-ngl", settings->n_gpu_layers >= 0 ? settings->n_gpu_layers : ALL_LAYERS);
-    add_number(command, "-ncmoe", settings->n_cpu_moe > 0 ? settings->n_cpu_moe : NAN);
-    add_text(command, "-sm", settings->n_gpus > 1 ? settings->split_mode : NULL);
-    add_text(command, "-ts", settings->tensor_split);
+}
+
+/* The scenario's settings, less those that mean nothing there, and with those that the figure
+ * assumes and the engine may not. */
+static Settings settings_to_tell(const Scenario *scenario, const EngineTraits *engine)
+{
+    Settings told = scenario->settings;
+    bool is_on_cpu = scenario_is_on_cpu(scenario);
+    told.n_parallel = fmax(told.n_parallel, 1);
+    if (!(told.n_gpu_layers >= 0))
+        told.n_gpu_layers = engine->spill == SPILL_AS_TOLD ? -1 : NAN;
+    if (is_on_cpu)
+        told.n_gpu_layers = told.n_cpu_moe = NAN;
+    if (is_on_cpu || !(told.n_gpus > 1)) {
+        told.n_gpus = NAN;
+        told.split_mode = told.tensor_split = NULL;
+    }
+    /* A service's variables may be the user's too. */
+    bool inherits = engine->flags->start == START_BESIDE_SERVICE;
+    if (!told.flash_attn && (inherits || cache_type_bits(told.type_v) < 16))
+        told.flash_attn = FLAG_YES;
+    if (!told.type_k && inherits)
+        told.type_k = *engine->cache_types;
+    return told;
 }
 
 const char *command_stand_in(const Scenario *scenario, char text[STAND_IN_SIZE])
@@ -63,105 +106,195 @@ const char *command_stand_in(const Scenario *scenario, char text[STAND_IN_SIZE])
     return text;
 }
 
-static bool make_llama_server(const Scenario *scenario, const ModelAddress *weights,
-                              CommandLine *command)
+/* llama.cpp's -hf, which also fetches a repository's projector. */
+static void add_hub_gguf(CommandLine *command, const Writing *writing)
 {
-    const Settings *settings = &scenario->settings;
-    double requests = fmax(settings->n_parallel, 1);
-    bool is_on_hub = !weights->path && weights->repo;
-    bool has_tag = weights->tag && !weights->file;
-    add(command, "llama-server");
-    if (is_on_hub) {
-        add(command, "-hf");
-        add(command, "%s%s%s", weights->repo, has_tag ? ":" : "", has_tag ? weights->tag : "");
-        add_text(command, "-hff", weights->file);
-    } else {
-        add_text(command, "-m",
-                 weights->path ? weights->path
-                               : command_stand_in(scenario, (char[STAND_IN_SIZE]){0}));
-    }
-    add_text(command, "--mmproj", weights->projector);
-    /* -hf would load a projector that the answer has not counted. */
-    if (is_on_hub && !scenario->sizes.projector)
-        add(command, "--no-mmproj");
-    /* The context is shared among the slots, of which there are four unless it is told. */
-    add_number(command, "-c", requests * scenario->workload.context);
-    add_number(command, "-np", requests);
-    add_placement(command, scenario);
-    add_text(command, "-ctk", settings->type_k);
-    add_text(command, "-ctv", settings->type_v);
-    if (settings->flash_attn || is_quantised(settings->type_v))
-        add_text(command, "-fa", settings->flash_attn == FLAG_NO ? "off" : "on");
-    add_number(command, "-b", settings->n_batch);
-    add_number(command, "-ub", settings->n_ubatch);
-    add_number(command, "-t", settings->n_threads);
-    return !weights->path && !weights->repo;
+    const ModelAddress *weights = writing->weights;
+    add_words(command, "-hf", weights->repo);
+    if (weights->file)
+        add_words(command, "-hff", weights->file);
+    else if (weights->tag)
+        APPEND(command, ":%s", weights->tag);
+    if (!(writing->told.sizes.projector > 0))
+        ADD(command, "--no-mmproj");
 }
 
-static bool make_ollama(const Scenario *scenario, const ModelAddress *weights, CommandLine *command,
-                        CommandLine *server)
+static bool start_with_model(const Writing *writing)
 {
-    const Settings *settings = &scenario->settings;
-    bool is_on_hub = !weights->ollama_tag && weights->repo && weights->tag;
-    add(server, "env");
-    add(server, "OLLAMA_CONTEXT_LENGTH=%.0f", scenario->workload.context);
-    if (settings->n_parallel > 1)
-        add(server, "OLLAMA_NUM_PARALLEL=%.0f", settings->n_parallel);
-    if (settings->flash_attn || is_quantised(settings->type_k))
-        add(server, "OLLAMA_FLASH_ATTENTION=%d", settings->flash_attn != FLAG_NO);
-    if (settings->type_k)
-        add(server, "OLLAMA_KV_CACHE_TYPE=%s", settings->type_k);
-    add_text(server, "ollama", "serve");
-    add_text(command, "ollama", "run");
-    if (is_on_hub)
-        add(command, "hf.co/%s:%s", weights->repo, weights->tag);
+    const EngineFlags *flags = writing->flags;
+    const ModelAddress *weights = writing->weights;
+    CommandLine *command = writing->command;
+    const char *model = weights->path ? weights->path : weights->repo;
+    bool is_gguf = engine_takes_gguf(writing->told.engine);
+    add_settings(command, writing, AS_VARIABLE);
+    add_words(command, flags->program, flags->subcommand);
+    if (is_gguf && model && !weights->path)
+        add_hub_gguf(command, writing);
     else
-        add(command, "%s",
-            weights->ollama_tag ? weights->ollama_tag
-                                : command_stand_in(scenario, (char[STAND_IN_SIZE]){0}));
-    return !weights->ollama_tag && !is_on_hub;
+        add_path(command, flags->model, model ? model : writing->stand_in);
+    if (is_gguf && (weights->projector || (!model && writing->told.sizes.projector > 0)))
+        add_path(command, "--mmproj",
+                 weights->projector ? weights->projector : "mmproj-MODEL.gguf");
+    if (flags->host)
+        add_words(command, flags->host, LOOPBACK);
+    add_settings(command, writing, AS_FLAG);
+    return !model;
 }
 
-static bool make_python_server(const Scenario *scenario, const ModelAddress *weights,
-                               CommandLine *command)
+/* A Modelfile has no way to quote these. */
+static bool suits_modelfile(const char *path)
 {
-    const Settings *settings = &scenario->settings;
-    const char *model = weights->path   ? weights->path
-                        : weights->repo ? weights->repo
-                                        : command_stand_in(scenario, (char[STAND_IN_SIZE]){0});
-    if (text_is(scenario->engine, "mlx")) {
-        add(command, "mlx_lm.server");
-        add_text(command, "--model", model);
-    } else {
-        add(command, "vllm");
-        add_text(command, "serve", model);
-        add_text(command, "--host", "127.0.0.1");
-        add_number(command, "--max-model-len", scenario->workload.context);
-        add_number(command, "--max-num-seqs", settings->n_parallel);
-        add_number(command,
-                   scenario_splits_tensors(scenario) ? "--tensor-parallel-size"
-                                                     : "--pipeline-parallel-size",
-                   settings->n_gpus > 1 ? settings->n_gpus : NAN);
-        add_text(command, "--kv-cache-dtype", is_quantised(settings->type_k) ? "fp8" : NULL);
+    return !path || !strpbrk(path, "\"\r\n");
+}
+
+/* Writes a Modelfile's lines, if a script is given. Returns whether a variable cannot say it all.
+ */
+static bool append_options(CommandLine *script, const Writing *writing)
+{
+    bool is_needed = false;
+    for (const EngineFlag *flag = writing->flags->rows; flag->name; flag++) {
+        char buffer[FLAG_VALUE_SIZE];
+        const char *value = engine_flag_value(flag, &writing->told, buffer);
+        if (!value || flag->channel != AS_OPTION)
+            continue;
+        is_needed |= flag->source != FROM_CONTEXT;
+        if (script)
+            APPEND(script, "PARAMETER %s %s\\n", flag->name, value);
     }
-    return !weights->path && !weights->repo;
+    return is_needed;
+}
+
+static void add_ollama_model(CommandLine *command, const Writing *writing)
+{
+    const ModelAddress *weights = writing->weights;
+    if (weights->ollama_tag)
+        ADD(command, "%s", weights->ollama_tag);
+    else if (weights->repo && weights->tag)
+        ADD(command, "hf.co/%s:%s", weights->repo, weights->tag);
+    else
+        ADD(command, "%s", writing->stand_in);
+}
+
+/* Only a server's variables set Ollama's cache and its requests, and a usual install has a service
+ * running already. So a second server reads that service's store, wherever it is. The service
+ * downloads, since the user may not write there. Names reach the script as its arguments. */
+static bool start_beside_service(const Writing *writing)
+{
+    const ModelAddress *weights = writing->weights;
+    CommandLine *server = writing->first;
+    bool has_name = weights->ollama_tag || (weights->repo && weights->tag);
+    bool imports = !weights->ollama_tag && weights->path && suits_modelfile(weights->path) &&
+                   suits_modelfile(weights->projector);
+    bool has_projector = imports && weights->projector;
+    bool creates = imports || append_options(NULL, writing);
+    const char *name = creates ? OWN_MODEL : "\"$0\"";
+    add_words(server, "sh", "-c");
+    if (creates) {
+        const char *from = imports ? "FROM \\\"%s\\\"\\n" : "FROM %s\\n";
+        ADD(server, "printf \"%s%s", from, has_projector ? from : "");
+        append_options(server, writing);
+        APPEND(server, "\" %s%s | ollama create " OWN_MODEL " -f /dev/stdin || exit;%s",
+               imports ? "\"$(realpath \"$0\")\"" : "\"$0\"",
+               has_projector ? " \"$(realpath \"$1\")\"" : "", has_projector ? " shift;" : "");
+    } else {
+        ADD(server, "ollama show \"$0\" >/dev/null 2>&1 || ollama pull \"$0\";");
+    }
+    APPEND(server,
+           " exec env OLLAMA_MODELS=\"$(ollama show --modelfile %s"
+           " | sed -n \"s|^FROM \\(.*\\)/blobs/.*|\\1|p\" | head -1)\" \"$@\"",
+           name);
+    if (imports)
+        add_path(server, NULL, weights->path);
+    else
+        add_ollama_model(server, writing);
+    if (has_projector)
+        add_path(server, NULL, weights->projector);
+    /* Pruning would delete what the service is still downloading. */
+    add_words(server, SECOND_OLLAMA, "OLLAMA_NOPRUNE=1");
+    add_settings(server, writing, AS_VARIABLE);
+    add_words(server, writing->flags->program, writing->flags->subcommand);
+
+    add_words(writing->command, "env", SECOND_OLLAMA);
+    add_words(writing->command, writing->flags->program, "run");
+    if (creates)
+        ADD(writing->command, OWN_MODEL);
+    else
+        add_ollama_model(writing->command, writing);
+    return !has_name && !imports;
+}
+
+/* Lemonade names a download after its repository, and a file in its extra folder after the file.
+ * Returns whether the model has an address. */
+static bool add_lemonade_model(const Writing *writing)
+{
+    const ModelAddress *weights = writing->weights;
+    const char *program = writing->flags->program;
+    CommandLine *first = writing->first, *command = writing->command;
+    const char *slash = weights->path ? strrchr(weights->path, '/') : NULL;
+    const char *ending = slash ? strrchr(slash, '.') : NULL;
+    if (text_is(ending, ".gguf") && *weights->path == '/' && !weights->projector) {
+        add_words(first, program, NULL);
+        add_words(first, "config", "set");
+        ADD(first, "extra_models_dir=%.*s/", (int)(slash - weights->path), weights->path);
+        ADD(command, "extra.%.*s", (int)(ending - slash - 1), slash + 1);
+        return true;
+    }
+    slash = weights->repo ? strchr(weights->repo, '/') : NULL;
+    if (!slash || !weights->tag) {
+        ADD(command, "%s", writing->stand_in);
+        return false;
+    }
+    add_words(first, program, "pull");
+    ADD(command, "user.%s-%s", slash + 1, weights->tag);
+    /* Left to itself, it takes the repository's projector too. */
+    if (writing->told.sizes.projector > 0) {
+        ADD(first, "%s:%s", weights->repo, weights->tag);
+        return true;
+    }
+    ADD(first, "user.%s-%s", slash + 1, weights->tag);
+    add_words(first, "--checkpoint", "main");
+    ADD(first, "%s:%s", weights->repo, weights->file ? weights->file : weights->tag);
+    add_words(first, "--recipe", "llamacpp");
+    return true;
+}
+
+static bool start_in_service(const Writing *writing)
+{
+    const EngineFlags *flags = writing->flags;
+    CommandLine *command = writing->command;
+    add_words(command, flags->program, flags->subcommand);
+    bool has_address = add_lemonade_model(writing);
+    add_settings(command, writing, AS_FLAG);
+    ADD(command, "--llamacpp-args=");
+    const char *space = "";
+    for (const EngineFlag *flag = flags->within->rows; flag->name; flag++) {
+        char buffer[FLAG_VALUE_SIZE];
+        const char *value = engine_flag_value(flag, &writing->told, buffer);
+        if (!value || engine_flags_find(flags, flag->source)) /* it refuses those */
+            continue;
+        APPEND(command, "%s%s %s", space, flag->name, value);
+        space = " ";
+    }
+    return !has_address;
 }
 
 bool command_line_make(const Scenario *scenario, const ModelAddress *weights, CommandLine *command,
                        CommandLine *server)
 {
-    const char *engine = scenario->engine;
-    bool stands_in = false;
+    static bool (*const starts[])(const Writing *) = {[START_WITH_MODEL] = start_with_model,
+                                                      [START_BESIDE_SERVICE] = start_beside_service,
+                                                      [START_IN_SERVICE] = start_in_service};
+    const EngineTraits *engine = engine_traits(scenario->engine);
     *command = *server = (CommandLine){0};
-    if (!(scenario->workload.context > 0)) /* engines read 0 as the model's own */
+    /* Engines read a context of 0 as the model's own. */
+    if (!engine->is_server || !engine->flags || !(scenario->workload.context > 0))
         return false;
-    if (!engine || text_is(engine, "llama-server"))
-        stands_in = make_llama_server(scenario, weights, command);
-    else if (text_is(engine, "ollama"))
-        stands_in = make_ollama(scenario, weights, command, server);
-    else if (!engine_takes_gguf(engine))
-        stands_in = make_python_server(scenario, weights, command);
-    if (command->is_cut)
+    char stand_in[STAND_IN_SIZE];
+    Writing writing = {*scenario, engine->flags, weights, command_stand_in(scenario, stand_in),
+                       command,   server};
+    writing.told.settings = settings_to_tell(scenario, engine);
+    bool stands_in = starts[engine->flags->start](&writing);
+    if (command->is_cut || server->is_cut)
         command->count = server->count = 0;
     return stands_in && command->count;
 }

@@ -31,7 +31,8 @@ enum { STAND_IN_SIZE = 64 };
 /* What a command has in place of weights with no address: "MODEL-Q4_K_M.gguf". */
 const char *command_stand_in(const Scenario *scenario, char text[STAND_IN_SIZE]);
 
-/* For llama-server, Ollama, MLX or vLLM. Ollama takes its settings from the server, whose command
- * is the second. Returns whether the stand-in had to be written. */
+/* For any engine that is a server. Where two commands are needed, server is the one that comes
+ * first: Ollama's own server, or Lemonade's download. Returns whether the stand-in had to be
+ * written. */
 bool command_line_make(const Scenario *scenario, const ModelAddress *weights, CommandLine *command,
                        CommandLine *server);

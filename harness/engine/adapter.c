@@ -47,6 +47,25 @@ void command_add_number(Engine *engine, GPtrArray *command, const char *flag, do
         command_add(command, flag, engine_printf(engine, "%.0f", value), NULL);
 }
 
+Scenario engine_told(const Engine *engine)
+{
+    return engine_flags_scenario(engine->setup->ops->name, &engine->asked, engine->setup->backend,
+                                 engine->context);
+}
+
+char **command_add_settings(Engine *engine, const Scenario *told, GPtrArray *command, char **env)
+{
+    for (const EngineFlag *flag = engine_traits(told->engine)->flags->rows; flag->name; flag++) {
+        char buffer[FLAG_VALUE_SIZE];
+        const char *value = engine_keep(engine, engine_flag_value(flag, told, buffer));
+        if (value && flag->channel == AS_FLAG)
+            command_add(command, flag->name, value, NULL);
+        else if (value && flag->channel == AS_VARIABLE)
+            env = environment_set(env, flag->name, value, NULL);
+    }
+    return env;
+}
+
 char **engine_environment(const char *pattern)
 {
     char **env = g_environ_unsetenv(g_get_environ(), API_KEY_VARIABLE);

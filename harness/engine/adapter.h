@@ -2,6 +2,7 @@
 #pragma once
 
 #include "harness/engine/engine.h"
+#include "harness/scenario/engine_flags.h"
 
 /* Formats text that lasts as long as the engine. */
 const char *engine_printf(Engine *engine, const char *format, ...) G_GNUC_PRINTF(2, 3);
@@ -13,6 +14,11 @@ GPtrArray *engine_command(const Engine *engine);
 void command_add(GPtrArray *command, ...) G_GNUC_NULL_TERMINATED;
 /* Adds the flag and the value, if the value is known. */
 void command_add_number(Engine *engine, GPtrArray *command, const char *flag, double value);
+
+/* What the engine is to be told: the settings, the backend and the context that were asked for. */
+Scenario engine_told(const Engine *engine);
+/* Adds the flags for that to command and the variables to env, which it takes over and returns. */
+char **command_add_settings(Engine *engine, const Scenario *told, GPtrArray *command, char **env);
 
 /* Adds the campaign's extra arguments. */
 void command_add_arguments(const Engine *engine, GPtrArray *command);

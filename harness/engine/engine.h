@@ -124,8 +124,6 @@ struct EngineOps {
 
     /* Optional: the settings that it takes, but for parallel, which every server does. */
     SettingSet (*settings)(void);
-    /* Optional: adds what a user writes to get a run's settings, each after a space. */
-    void (*spell)(const Record *run, GString *text);
     /* Optional: sets program_path and subcommand, instead of the first program that is found. */
     void (*find)(EngineSetup *setup, Machine *machine, GStringChunk *strings);
     /* Starts the server with engine_spawn, and waits with engine_await. */

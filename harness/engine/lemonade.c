@@ -49,7 +49,7 @@ static bool load(Engine *engine, GError **error)
     g_autoptr(GPtrArray) words = g_ptr_array_new_null_terminated(32, NULL, TRUE);
     command_add(words, "--slot-prompt-similarity 0 --no-context-shift --cache-ram 0",
                 "--ctx-checkpoints 0 --fit off --spec-type none -lv 4", NULL);
-    command_add_number(engine, words, "-np", engine_setup_requests(setup));
+    llama_cpp_add_slots(engine, words, NAN);
     llama_cpp_add_settings(engine, words, engine->asked, NULL);
     g_autofree char *arguments = g_strjoinv(" ", (char **)words->pdata);
 
@@ -165,7 +165,6 @@ const EngineOps lemonade_ops = {
     .formats = llama_cpp_formats,
     .can = CAN_DO_ALL & ~CAN_TAKE_IDS,
     .settings = list_settings,
-    .spell = llama_cpp_spell,
     .launch = launch,
     .inspect = inspect,
     .tokenize = tokenize,

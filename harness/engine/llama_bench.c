@@ -130,7 +130,6 @@ const EngineOps llama_bench_ops = {
     .formats = llama_cpp_formats,
     .can = CAN_DO_ALL,
     .settings = llama_cpp_settings,
-    .spell = llama_cpp_spell,
     .find = llama_build_find,
     .inspect = inspect,
     .bench_start = start,

@@ -2,12 +2,11 @@
 
 #include "harness/engine/llama_build.h"
 #include "harness/engine/llama_placement.h"
-#include "harness/engine/spelling.h"
 #include "harness/host/clock.h"
 
 #include <string.h>
 
-enum { LEAST_REAL_BUILD = 1000, ALL_LAYERS = 999 };
+enum { LEAST_REAL_BUILD = 1000 };
 
 const char *const llama_cpp_formats[] = {"gguf", NULL};
 
@@ -15,19 +14,19 @@ const char *const llama_cpp_formats[] = {"gguf", NULL};
  * setting, it is taken to be as its flag said. */
 static const struct {
     SettingId id;
-    const char *flag, *long_flags; /* the latter as a pattern */
-    const char *logged;            /* a pattern for its value in the log, or NULL */
+    const char *long_flags; /* as a pattern */
+    const char *logged;     /* a pattern for its value in the log, or NULL */
 } flags[] = {
-    {SETTING_type_k, "-ctk", "cache-type-k", "MiB.*, K \\((\\w+)\\):"},
-    {SETTING_type_v, "-ctv", "cache-type-v", "MiB.*, V \\((\\w+)\\):"},
-    {SETTING_n_gpu_layers, "-ngl", "(?:n-)?gpu-layers", NULL},
-    {SETTING_n_cpu_moe, "-ncmoe", "n-cpu-moe", NULL},
-    {SETTING_split_mode, "-sm", "split-mode", NULL},
-    {SETTING_tensor_split, "-ts", "tensor-split", NULL},
-    {SETTING_n_batch, "-b", "batch-size", ": n_batch += (\\d+)"},
-    {SETTING_n_ubatch, "-ub", "ubatch-size", ": n_ubatch += (\\d+)"},
-    {SETTING_n_threads, "-t", "threads", "system_info: n_threads = (\\d+)"},
-    {SETTING_flash_attn, "-fa", "flash-attn",
+    {SETTING_type_k, "cache-type-k", "MiB.*, K \\((\\w+)\\):"},
+    {SETTING_type_v, "cache-type-v", "MiB.*, V \\((\\w+)\\):"},
+    {SETTING_n_gpu_layers, "(?:n-)?gpu-layers", NULL},
+    {SETTING_n_cpu_moe, "n-cpu-moe", NULL},
+    {SETTING_split_mode, "split-mode", NULL},
+    {SETTING_tensor_split, "tensor-split", NULL},
+    {SETTING_n_batch, "batch-size", ": n_batch += (\\d+)"},
+    {SETTING_n_ubatch, "ubatch-size", ": n_ubatch += (\\d+)"},
+    {SETTING_n_threads, "threads", "system_info: n_threads = (\\d+)"},
+    {SETTING_flash_attn, "flash-attn",
      "(?:: flash_attn += |Flash Attention (?:was auto, set to )?)(1|0|enabled|disabled)"},
 };
 
@@ -39,13 +38,21 @@ SettingSet llama_cpp_settings(void)
     return set;
 }
 
-/* The word after a flag in the extra arguments, or NULL. */
-static const char *given_value(Engine *engine, const char *flag, const char *long_flags)
+static const char *flag_name(int source)
+{
+    return engine_flags_find(&llama_flags, source)->name;
+}
+
+/* The word after this source's flag in the extra arguments, or NULL. */
+static const char *given_value(Engine *engine, int source)
 {
     const char *args = engine->facts.engine_args;
-    return args ? engine_match(
-                      engine, args,
-                      engine_printf(engine, "(?:^| )(?:%s|--%s)[ =](\\S+)", flag, long_flags))
+    const char *long_flags = "device";
+    for (size_t i = 0; i < G_N_ELEMENTS(flags); i++)
+        long_flags = (int)flags[i].id == source ? flags[i].long_flags : long_flags;
+    return args ? engine_match(engine, args,
+                               engine_printf(engine, "(?:^| )(?:%s|--%s)[ =](\\S+)",
+                                             flag_name(source), long_flags))
                 : NULL;
 }
 
@@ -67,7 +74,7 @@ static void add_switch(GPtrArray *command, const char *flag, Flag wanted, const 
 static bool keeps_off_gpus(Engine *engine)
 {
     return text_is(engine->setup->backend, "cpu") || engine->asked.n_gpu_layers == 0 ||
-           text_is(given_value(engine, "-ngl", "(?:n-)?gpu-layers"), "0");
+           text_is(given_value(engine, SETTING_n_gpu_layers), "0");
 }
 
 /* llama-bench takes commas for a sweep, and all programs take slashes. */
@@ -79,49 +86,30 @@ static const char *with_slashes(const char *split)
 
 void llama_cpp_add_settings(Engine *engine, GPtrArray *command, Settings told, const char *help)
 {
-    if (!given_value(engine, "-t", "threads"))
+    if (!given_value(engine, SETTING_n_threads))
         engine_limit_threads(engine);
     told.n_threads = engine->asked.n_threads;
     told.tensor_split = with_slashes(told.tensor_split);
-    told.n_cpu_moe = told.n_cpu_moe > 0 ? told.n_cpu_moe : NAN; /* older builds lack the flag */
+    Scenario scenario = engine_flags_scenario(NULL, &told, NULL, NAN);
     for (size_t i = 0; i < G_N_ELEMENTS(flags); i++) {
-        const Field *field = &setting_columns[flags[i].id];
-        char buffer[NUMBER_TEXT_SIZE];
+        const EngineFlag *flag = engine_flags_find(&llama_flags, (int)flags[i].id);
+        char buffer[FLAG_VALUE_SIZE];
+        const char *value = engine_flag_value(flag, &scenario, buffer);
         /* llama-bench adds up repeated flags into a sweep. */
-        if (!field_is_known(field, &told) ||
-            given_value(engine, flags[i].flag, flags[i].long_flags))
+        if (!value || given_value(engine, flag->source))
             continue;
-        if (field->type == FIELD_FLAG)
-            add_switch(command, flags[i].flag, FIELD_AT(Flag, field, &told), help);
+        if (flags[i].id == SETTING_flash_attn)
+            add_switch(command, flag->name, told.flash_attn, help);
         else
-            command_add(command, flags[i].flag,
-                        engine_keep(engine, field_format(field, &told, buffer)), NULL);
+            command_add(command, flag->name, engine_keep(engine, value), NULL);
     }
 }
 
-void llama_cpp_spell(const Record *run, GString *text)
+void llama_cpp_add_slots(Engine *engine, GPtrArray *command, double context)
 {
-    Settings told = run->settings;
-    told.n_gpu_layers = told.n_gpu_layers < 0 ? ALL_LAYERS : told.n_gpu_layers;
-    told.n_cpu_moe = told.n_cpu_moe > 0 ? told.n_cpu_moe : NAN;
-    told.tensor_split = with_slashes(told.tensor_split);
-    if (told.n_gpus == 1)
-        told.split_mode = "none";
-    for (size_t i = 0; i < G_N_ELEMENTS(flags); i++) {
-        const Field *field = &setting_columns[flags[i].id];
-        g_autofree char *prefix = g_strconcat(flags[i].flag, " ", NULL);
-        if (field->type != FIELD_FLAG)
-            spelling_add(text, prefix, &told, flags[i].id);
-        else if (field_is_known(field, &told))
-            g_string_append_printf(text, " %s%s", prefix,
-                                   FIELD_AT(Flag, field, &told) == FLAG_YES ? "on" : "off");
-    }
-    if (told.n_gpus == 0)
-        g_string_append(text, " -dev none");
-    if (!known(run->context)) /* llama-bench has neither */
-        return;
-    spelling_add_number(text, "-np ", known_or(told.n_parallel, 1));
-    spelling_add_number(text, "-c ", known_or(told.n_parallel, 1) * run->context);
+    double slots = engine_setup_requests(engine->setup);
+    command_add_number(engine, command, flag_name(SETTING_n_parallel), slots);
+    command_add_number(engine, command, flag_name(FROM_ALL_CONTEXTS), slots * context);
 }
 
 GPtrArray *llama_cpp_command(Engine *engine, const char *help)
@@ -129,9 +117,7 @@ GPtrArray *llama_cpp_command(Engine *engine, const char *help)
     Settings told = engine->asked;
     told.type_k = told.type_k ? told.type_k : "f16";
     told.type_v = told.type_v ? told.type_v : "f16";
-    told.n_gpu_layers = keeps_off_gpus(engine)  ? 0
-                        : told.n_gpu_layers > 0 ? told.n_gpu_layers
-                                                : ALL_LAYERS;
+    told.n_gpu_layers = keeps_off_gpus(engine) ? 0 : told.n_gpu_layers > 0 ? told.n_gpu_layers : -1;
     GPtrArray *command = engine_command(engine);
     command_add(command, "-m", engine->model_path, NULL);
     llama_cpp_add_settings(engine, command, told, help);
@@ -142,21 +128,20 @@ bool llama_cpp_spawn(Engine *engine, GPtrArray *command, const char *help, const
                      GError **error)
 {
     command_add_arguments(engine, command); /* first, as --rpc adds devices */
-    bool may_choose =
-        llama_build_has_flag(help, "--device") && !given_value(engine, "-dev", "device");
+    bool may_choose = llama_build_has_flag(help, "--device") && !given_value(engine, FROM_BACKEND);
     /* With no layers on it, a GPU would still do the prefill. */
     if (may_choose && keeps_off_gpus(engine)) {
-        command_add(command, "-dev", "none", NULL);
+        command_add(command, flag_name(FROM_BACKEND), "none", NULL);
     } else if (may_choose && (engine->setup->backend || known(engine->asked.n_gpus)) &&
                engine->gpus->len) {
         const char *ids = g_array_index(engine->gpus, EngineGpu, 0).id;
         for (guint i = 1; i < engine->gpus->len; i++)
             ids = engine_printf(engine, "%s%s%s", ids, separator,
                                 g_array_index(engine->gpus, EngineGpu, i).id);
-        command_add(command, "-dev", ids, NULL);
+        command_add(command, flag_name(FROM_BACKEND), ids, NULL);
     } else if (engine->asked.n_gpus == 1 && !engine->asked.split_mode &&
-               !given_value(engine, "-sm", "split-mode")) {
-        command_add(command, "-sm", "none", NULL);
+               !given_value(engine, SETTING_split_mode)) {
+        command_add(command, flag_name(SETTING_split_mode), "none", NULL);
     }
     g_auto(GStrv) env = llama_build_environment("LLAMA_");
     return engine_spawn(engine, command, env, error);
@@ -193,7 +178,7 @@ void llama_cpp_read_load(Engine *engine, const char *log)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(flags); i++) {
         char buffer[NUMBER_TEXT_SIZE];
-        const char *given = given_value(engine, flags[i].flag, flags[i].long_flags);
+        const char *given = given_value(engine, (int)flags[i].id);
         if (flags[i].logged)
             set_fact(engine, flags[i].id, engine_match(engine, log, flags[i].logged));
         else

@@ -11,8 +11,8 @@ SettingSet llama_cpp_settings(void);
  * recent llama-server's. */
 void llama_cpp_add_settings(Engine *engine, GPtrArray *command, Settings told, const char *help);
 
-/* An EngineOps's spell. */
-void llama_cpp_spell(const Record *run, GString *text);
+/* Adds a slot for each request, and each one's context unless that is unknown. */
+void llama_cpp_add_slots(Engine *engine, GPtrArray *command, double context);
 
 /* The program with the model and the settings. */
 GPtrArray *llama_cpp_command(Engine *engine, const char *help);

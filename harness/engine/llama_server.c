@@ -24,8 +24,7 @@ static bool launch(Engine *engine, GError **error)
     command_add(command, "--host", "127.0.0.1", "--port", engine->port, "--slot-prompt-similarity",
                 "0", NULL);
     double slots = engine_setup_requests(engine->setup);
-    command_add_number(engine, command, "-np", slots);
-    command_add_number(engine, command, "-c", slots * known_or(engine->context, 0));
+    llama_cpp_add_slots(engine, command, known_or(engine->context, 0));
     for (size_t i = 0; i < G_N_ELEMENTS(optional); i++)
         if (llama_build_has_flag(help, optional[i][0]))
             command_add(command, optional[i][0], optional[i][1], NULL);
@@ -125,7 +124,6 @@ const EngineOps llama_server_ops = {
     .formats = llama_cpp_formats,
     .can = CAN_DO_ALL,
     .settings = llama_cpp_settings,
-    .spell = llama_cpp_spell,
     .find = llama_build_find,
     .launch = launch,
     .inspect = inspect,

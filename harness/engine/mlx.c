@@ -1,12 +1,6 @@
 /* mlx-lm's server. It takes text only, stops at end-of-text, and never checks the context. */
 #include "harness/engine/openai_api.h"
-#include "harness/engine/spelling.h"
 #include "harness/host/clock.h"
-
-static void spell(const Record *run, GString *text)
-{
-    spelling_add(text, "--decode-concurrency ", &run->settings, SETTING_n_parallel);
-}
 
 static bool launch(Engine *engine, GError **error)
 {
@@ -14,10 +8,10 @@ static bool launch(Engine *engine, GError **error)
     /* By default any web page may call it, and have it download a model. */
     command_add(command, "--model", engine->model_path, "--host", "127.0.0.1", "--port",
                 engine->port, "--prompt-cache-size", "0", "--allowed-origins", engine->url, NULL);
-    if (engine->asked.n_parallel > 1)
-        command_add_number(engine, command, "--decode-concurrency", engine->asked.n_parallel);
     engine->served_name = "default_model";
     g_auto(GStrv) env = environment_set(engine_environment("MLX_"), "HF_HUB_OFFLINE", "1", NULL);
+    Scenario told = engine_told(engine);
+    env = command_add_settings(engine, &told, command, env);
     command_add_arguments(engine, command);
     /* After a failed load it stays up, and /health answers 503 for ever. */
     return engine_spawn(engine, command, env, error) && engine_await(engine, "/v1/models", error);
@@ -78,7 +72,6 @@ const EngineOps mlx_ops = {
     .install = "pip install mlx-lm",
     .formats = (const char *const[]){"mlx", "safetensors", NULL},
     .can = CAN_RESTART | CAN_DISABLE_CACHE,
-    .spell = spell,
     .launch = launch,
     .inspect = inspect,
     .generate_path = OPENAI_COMPLETIONS,

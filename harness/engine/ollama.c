@@ -3,7 +3,6 @@
 #include "harness/engine/llama_cpp.h"
 #include "harness/engine/llama_placement.h"
 #include "harness/engine/openai_api.h"
-#include "harness/engine/spelling.h"
 #include "harness/host/clock.h"
 
 #include <string.h>
@@ -60,41 +59,15 @@ static SettingSet list_settings(void)
            SETTING_BIT(n_gpus);
 }
 
-/* The server's variables, and then the options of a request or a Modelfile. */
-static void spell(const Record *run, GString *text)
+static Scenario to_tell(const Engine *engine)
 {
-    spelling_add(text, "OLLAMA_NUM_PARALLEL=", &run->settings, SETTING_n_parallel);
-    spelling_add(text, "OLLAMA_FLASH_ATTENTION=", &run->settings, SETTING_flash_attn);
-    spelling_add(text, "OLLAMA_KV_CACHE_TYPE=", &run->settings, SETTING_type_k);
-    spelling_add_number(text, "num_ctx=", run->context);
-    spelling_add(text, "num_batch=", &run->settings, SETTING_n_batch);
-    spelling_add(text, "num_thread=", &run->settings, SETTING_n_threads);
-    spelling_add_number(text,
-                        "num_gpu=", run->settings.n_gpus == 0 ? 0 : run->settings.n_gpu_layers);
-}
-
-/* From 0.30 on it runs a llama-server, which inherits the LLAMA_ARG variables. */
-static char **add_settings(const Engine *engine, char **env)
-{
-    const Settings *asked = &engine->asked;
-    const char *backend = engine->setup->backend;
-    /* Else the last prompt's cache is copied inside the next TTFT, and the last batch is split. */
-    env = environment_set(env, "LLAMA_ARG_CACHE_RAM", "0", "LLAMA_ARG_CTX_CHECKPOINTS", "0", NULL);
-    if (asked->flash_attn)
-        env = environment_set(env, "OLLAMA_FLASH_ATTENTION",
-                              asked->flash_attn == FLAG_YES ? "1" : "0", NULL);
-    if (asked->type_k)
-        env = environment_set(env, "OLLAMA_KV_CACHE_TYPE", asked->type_k, NULL);
-    if (asked->n_gpus > 1)
-        env = environment_set(env, "OLLAMA_SCHED_SPREAD", "1", NULL);
-    if (text_is(backend, "cpu") || asked->n_gpu_layers == 0)
-        return environment_set(env, "LLAMA_ARG_DEVICE", "none", NULL);
-    if (text_is(backend, "vulkan")) /* else it prefers a card's own backend */
-        env = environment_set(env, "OLLAMA_LLM_LIBRARY", "vulkan", NULL);
-    if (backend)
-        env = environment_set(env, "OLLAMA_VULKAN", text_is(backend, "vulkan") ? "1" : "0",
-                              "OLLAMA_IGPU_ENABLE", "1", NULL);
-    return env;
+    Scenario told = engine_told(engine);
+    told.settings.n_parallel = engine_setup_requests(engine->setup);
+    if (scenario_is_on_cpu(&told) || told.settings.n_gpu_layers == 0) {
+        told.backend = "cpu";
+        told.settings.n_gpu_layers = 0;
+    }
+    return told;
 }
 
 static bool launch(Engine *engine, GError **error)
@@ -109,13 +82,17 @@ static bool launch(Engine *engine, GError **error)
     g_auto(GStrv) env = environment_set(
         llama_build_environment("O?LLAMA_"), "OLLAMA_HOST", engine->url, "OLLAMA_MODELS",
         engine->scratch, "HOME", engine->scratch, "OLLAMA_NO_CLOUD", "1", "OLLAMA_NOPRUNE", "1",
-        "OLLAMA_KEEP_ALIVE", "-1", "OLLAMA_LOAD_TIMEOUT", "-1", "OLLAMA_MAX_QUEUE", "4096",
-        "OLLAMA_NUM_PARALLEL", engine_printf(engine, "%.0f", engine_setup_requests(engine->setup)),
-        NULL);
-    env = add_settings(engine, env);
+        "OLLAMA_KEEP_ALIVE", "-1", "OLLAMA_LOAD_TIMEOUT", "-1", "OLLAMA_MAX_QUEUE", "4096", NULL);
+    /* From 0.30 on it runs a llama-server, which inherits these. Else the last prompt's cache is
+     * copied inside the next TTFT, and the last batch is split. */
+    env = environment_set(env, "LLAMA_ARG_CACHE_RAM", "0", "LLAMA_ARG_CTX_CHECKPOINTS", "0", NULL);
+    if (engine->setup->backend) /* unless it is the one that the settings name */
+        env = environment_set(env, "OLLAMA_VULKAN", "0", NULL);
     engine_limit_threads(engine);
     g_autoptr(GPtrArray) command = engine_command(engine);
     command_add(command, "serve", NULL);
+    Scenario told = to_tell(engine);
+    env = command_add_settings(engine, &told, command, env);
     command_add_arguments(engine, command);
     return engine_spawn(engine, command, env, error) && engine_await(engine, "/api/version", error);
 }
@@ -139,11 +116,13 @@ static cJSON *add_load_options(const Engine *engine, cJSON *body)
     cJSON_AddFalseToObject(body, "truncate"); /* else a long prompt is cut without a word */
     cJSON_AddFalseToObject(body, "shift");
     cJSON *options = cJSON_AddObjectToObject(body, "options");
-    add_option(options, "num_ctx", engine->context);
-    add_option(options, "num_batch", engine->asked.n_batch);
-    add_option(options, "num_thread", engine->asked.n_threads);
-    add_option(options, "num_gpu",
-               text_is(engine->setup->backend, "cpu") ? 0 : engine->asked.n_gpu_layers);
+    Scenario told = to_tell(engine);
+    for (const EngineFlag *flag = ollama_flags.rows; flag->name; flag++) {
+        char buffer[FLAG_VALUE_SIZE];
+        const char *value = engine_flag_value(flag, &told, buffer);
+        if (value && flag->channel == AS_OPTION)
+            cJSON_AddRawToObject(options, flag->name, value);
+    }
     return options;
 }
 
@@ -395,7 +374,6 @@ const EngineOps ollama_ops = {
     .formats = llama_cpp_formats,
     .can = CAN_RESTART,
     .settings = list_settings,
-    .spell = spell,
     .launch = launch,
     .inspect = inspect,
     .generate_path = GENERATE,

@@ -1,13 +1,5 @@
 /* SGLang. */
-#include "harness/engine/spelling.h"
 #include "harness/engine/torch_server.h"
-
-static void spell(const Record *run, GString *text)
-{
-    spelling_add(text, "OMP_NUM_THREADS=", &run->settings, SETTING_n_threads);
-    spelling_add(text, "--max-running-requests ", &run->settings, SETTING_n_parallel);
-    spelling_add_number(text, "--context-length ", run->context);
-}
 
 static bool launch(Engine *engine, GError **error)
 {
@@ -16,8 +8,6 @@ static bool launch(Engine *engine, GError **error)
     g_autoptr(GPtrArray) command = engine_command(engine);
     command_add(command, "serve", "--model-path", engine->model_path, "--disable-radix-cache",
                 "--enable-cache-report", "--sampling-defaults", "openai", NULL);
-    command_add_number(engine, command, "--context-length", engine->context);
-    command_add_number(engine, command, "--max-running-requests", engine->asked.n_parallel);
     /* The workers meet through a file, since PyTorch's own store listens on every interface. */
     char **env = environment_set(engine_environment("HOST_IP$"), "SGLANG_HOST_IP", "127.0.0.1",
                                  "SGLANG_DISTRIBUTED_INIT_METHOD_OVERRIDE",
@@ -52,7 +42,6 @@ const EngineOps sglang_ops = {
     .formats = torch_server_formats,
     .can = CAN_DO_ALL,
     .settings = torch_server_settings,
-    .spell = spell,
     .launch = launch,
     .inspect = inspect,
     .tokenize = torch_server_tokenize,

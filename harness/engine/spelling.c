@@ -1,28 +1,46 @@
 #include "harness/engine/spelling.h"
 
+#include "harness/scenario/engine_flags.h"
+
+/* The run's settings that a campaign can give this engine. Its extra arguments tell the others. */
+static Scenario told_in(const Record *run, const EngineOps *ops)
+{
+    SettingSet taken = SETTING_BIT(n_parallel) | (ops->settings ? ops->settings() : 0);
+    Settings settings = run->settings, told = settings_unknown();
+    bool is_kept_off = settings.n_gpus == 0 && taken & SETTING_BIT(n_gpu_layers);
+    if (settings.n_gpus == 1)
+        settings.split_mode = "none";
+    if (is_kept_off)
+        settings.n_gpu_layers = 0;
+    settings.n_parallel = ops->bench_start ? NAN : known_or(settings.n_parallel, 1);
+#define TAKE(type, column, ...)                                                                    \
+    if (taken & SETTING_BIT(column))                                                               \
+        told.column = settings.column;
+    SETTINGS(TAKE)
+    return engine_flags_scenario(ops->name, &told, is_kept_off ? "cpu" : NULL, run->context);
+}
+
 char *spelling_of_run(const Record *run)
 {
     const EngineOps *ops = run->engine ? engine_find(run->engine, NULL) : NULL;
-    if (!ops || !ops->spell)
+    const EngineFlags *flags = ops ? engine_traits(ops->name)->flags : NULL;
+    if (!flags)
         return NULL;
+    flags = flags->within ? flags->within : flags;
+    Scenario told = told_in(run, ops);
     GString *text = g_string_new(NULL);
-    ops->spell(run, text);
+    unsigned spelt = 0; /* a source's first word says it all */
+    for (const EngineFlag *flag = flags->rows; flag->name; flag++) {
+        char buffer[FLAG_VALUE_SIZE];
+        const char *value = engine_flag_value(flag, &told, buffer);
+        if (!value || spelt & 1U << flag->source)
+            continue;
+        spelt |= 1U << flag->source;
+        g_string_append_printf(text, " %s%c%s", flag->name, flag->channel == AS_FLAG ? ' ' : '=',
+                               value);
+    }
     if (run->engine_args)
         g_string_append_printf(text, " %s", run->engine_args);
     g_strstrip(text->str);
     return g_string_free(text, !*text->str);
-}
-
-void spelling_add(GString *text, const char *prefix, const Settings *settings, SettingId id)
-{
-    char buffer[NUMBER_TEXT_SIZE];
-    const char *value = field_format(&setting_columns[id], settings, buffer);
-    if (value)
-        g_string_append_printf(text, " %s%s", prefix, value);
-}
-
-void spelling_add_number(GString *text, const char *prefix, double value)
-{
-    if (known(value))
-        g_string_append_printf(text, " %s%.0f", prefix, value);
 }

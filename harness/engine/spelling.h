@@ -6,7 +6,3 @@
 /* "-t 2 -ub 512 -np 4 -c 4096", with the campaign's extra arguments; NULL if there is nothing to
  * say. Free with g_free. */
 char *spelling_of_run(const Record *run);
-
-/* For the engines: adds the prefix and the setting's value, if that is known. */
-void spelling_add(GString *text, const char *prefix, const Settings *settings, SettingId id);
-void spelling_add_number(GString *text, const char *prefix, double value);

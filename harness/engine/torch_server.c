@@ -49,9 +49,8 @@ bool torch_server_launch(Engine *engine, GPtrArray *command, char **env, const c
     if (if_indextoname(1, loopback))
         whole = environment_set(whole, "GLOO_SOCKET_IFNAME", loopback, "NCCL_SOCKET_IFNAME",
                                 loopback, NULL);
-    if (known(engine->asked.n_threads))
-        whole = environment_set(whole, "OMP_NUM_THREADS",
-                                engine_printf(engine, "%.0f", engine->asked.n_threads), NULL);
+    Scenario told = engine_told(engine);
+    whole = command_add_settings(engine, &told, command, whole);
     engine->facts.settings.n_threads = engine->asked.n_threads;
     command_add_arguments(engine, command);
     return engine_spawn(engine, command, whole, error) && engine_await(engine, "/health", error);

@@ -1,6 +1,5 @@
 /* vLLM. */
 #include "harness/engine/http.h"
-#include "harness/engine/spelling.h"
 #include "harness/engine/torch_server.h"
 #include "harness/host/clock.h"
 
@@ -8,25 +7,14 @@
 
 enum { METRICS_S = 30 };
 
-static void spell(const Record *run, GString *text)
-{
-    spelling_add(text, "OMP_NUM_THREADS=", &run->settings, SETTING_n_threads);
-    spelling_add(text, "--max-num-seqs ", &run->settings, SETTING_n_parallel);
-    spelling_add_number(text, "--max-model-len ", run->context);
-}
-
 static bool launch(Engine *engine, GError **error)
 {
     g_autoptr(GPtrArray) command = engine_command(engine);
     /* A model's generation_config.json could cap the output, or add samplers. */
     command_add(command, "serve", engine->model_path, "--no-enable-prefix-caching",
                 "--enable-prompt-tokens-details", "--generation-config", "vllm", NULL);
-    command_add_number(engine, command, "--max-model-len", engine->context);
-    command_add_number(engine, command, "--max-num-seqs", engine->asked.n_parallel);
     char **env = environment_set(engine_environment("VLLM_API_KEY$"), "VLLM_NO_USAGE_STATS", "1",
                                  "VLLM_HOST_IP", "127.0.0.1", NULL);
-    if (known(engine->asked.n_threads)) /* else it picks the processor's threads itself */
-        env = environment_set(env, "VLLM_CPU_OMP_THREADS_BIND", "nobind", NULL);
     return torch_server_launch(engine, command, env, "VLLM_", error);
 }
 
@@ -73,7 +61,6 @@ const EngineOps vllm_ops = {
     .formats = torch_server_formats,
     .can = CAN_DO_ALL,
     .settings = torch_server_settings,
-    .spell = spell,
     .launch = launch,
     .inspect = inspect,
     .tokenize = torch_server_tokenize,

@@ -1,5 +1,7 @@
 #include "harness/scenario/engine_traits.h"
 
+#include "harness/scenario/engine_flags.h"
+
 #define LIST(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 #define GGUF_WEIGHTS                                                                               \
@@ -22,29 +24,29 @@
 enum { LLAMA_SERVER, LLAMA_CPP_TOOL, OTHER };
 
 static const EngineTraits engines[] = {
-    [LLAMA_SERVER] = {"llama-server", LLAMA_CPP, .is_server = true},
+    [LLAMA_SERVER] = {"llama-server", LLAMA_CPP, .flags = &llama_flags, .is_server = true},
     [LLAMA_CPP_TOOL] = {"llama.cpp", LLAMA_CPP},
     [OTHER] = {"another engine", "this engine", LLAMA_CPP_SETTINGS},
-    {"llama-bench", LLAMA_CPP, .keeps_logits = true},
+    {"llama-bench", LLAMA_CPP, .flags = &llama_flags, .keeps_logits = true},
     {"llama-batched-bench", LLAMA_CPP},
     /* A client of any server, and a fork's tool. */
     {"llama-benchy", "this engine", LLAMA_CPP_SETTINGS},
     {"llama-sweep-bench", "this engine", LLAMA_CPP_SETTINGS},
-    {"ollama", "Ollama", RUNTIME_GGML, .is_server = true, GGUF_WEIGHTS,
+    {"ollama", "Ollama", RUNTIME_GGML, .is_server = true, GGUF_WEIGHTS, .flags = &ollama_flags,
      .backends = LIST("cuda", "rocm", "metal", "vulkan", "cpu"),
      .cache_types = LIST("f16", "q8_0", "q4_0"), .has_one_cache_type = true,
      .split_modes = LIST("layer"), .spill = SPILL_BY_ITSELF, .most_requests = 256,
      .serial_architectures =
          LIST("qwen35", "qwen3vl", "qwen3next", "lfm2", "nemotron_h", "mllama")},
     {"lemonade", "Lemonade", RUNTIME_GGML, .is_server = true, LLAMA_CPP_SETTINGS,
-     .backends = LIST("vulkan", "rocm", "cuda", "metal", "cpu")},
-    {"mlx", "MLX", RUNTIME_MLX, .is_server = true, .format = QUANT_MLX,
+     .flags = &lemonade_flags, .backends = LIST("vulkan", "rocm", "cuda", "metal", "cpu")},
+    {"mlx", "MLX", RUNTIME_MLX, .is_server = true, .format = QUANT_MLX, .flags = &mlx_flags,
      .quants = LIST("MLX-8bit", "MLX-6bit", "MLX-4bit", "MLX-3bit"), .usual_quant = "MLX-4bit",
      .backends = LIST("metal"), .cache_types = LIST("f16", "bf16"), .has_one_cache_type = true,
      .split_modes = LIST("layer"), .most_requests = 32},
-    {"vllm", "vLLM", TORCH_SERVER, .budget = BUDGET_SHARE_OF_TOTAL,
+    {"vllm", "vLLM", TORCH_SERVER, .budget = BUDGET_SHARE_OF_TOTAL, .flags = &vllm_flags,
      .too_old = LIST("Maxwell", "Pascal")},
-    {"sglang", "SGLang", TORCH_SERVER, .budget = BUDGET_HOLDS_BACK,
+    {"sglang", "SGLang", TORCH_SERVER, .budget = BUDGET_HOLDS_BACK, .flags = &sglang_flags,
      .too_old = LIST("Maxwell", "Pascal", "Volta")},
 };
 

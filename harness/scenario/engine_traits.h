@@ -20,6 +20,8 @@ typedef enum {
     SPILL_BY_ITSELF, /* it chooses, and takes no such flags */
 } Spill;
 
+typedef struct EngineFlags EngineFlags;
+
 /* Each list ends with NULL, and starts with the usual choice. */
 typedef struct {
     const char *name;  /* as --engine and records have it */
@@ -41,6 +43,7 @@ typedef struct {
     /* The starts of the architectures that it serves one request at a time, or NULL. */
     const char *const *serial_architectures;
     const char *const *too_old; /* the architectures of cards that it has no kernels for, or NULL */
+    const EngineFlags *flags; /* how its settings are spelt, or NULL */
 } EngineTraits;
 
 /* NULL is llama-server. An engine that the table lacks gets traits that promise nothing. */
