@@ -36,7 +36,7 @@ def test_sizes_and_verdicts(ask):
     fp8 = ask(CONFIGS / "qwen3-32b-fp8.json", "--device", "4090")
     assert (round(fp8["weights_bytes"] / 1e9), fp8["verdict"]) == (34, "does not run")
     options = ["--quant", "Q3_K_M", "--context", "64k", "--cache-type", "q4_0"]
-    tight = ask("qwen3.8-27b", "--device", "RTX 5080", *options)
+    tight = ask("qwen3.8-27b", "--device", "RTX 5080", "--projector", "none", *options)
     assert tight["verdict"] == "runs well"
     assert tight["device_need_bytes"] == pytest.approx(15.1e9, rel=0.08)
     for name in ["minimax.json", "gemma4-moe.json"]:
@@ -53,9 +53,12 @@ def test_hybrid_and_windowed_caches(ask):
         assert answer["need_bytes"] - answer["device_need_bytes"] > 2.8e9 * 4.5 / 8
 
 
-def test_a_verdict_that_rests_on_a_guess_is_unknown(ask):
+def test_a_verdict_that_rests_on_a_guess_is_unknown(ask, tmp_path):
+    (tmp_path / "models.csv").write_text("model,params,active_params\nno-shape,284B,13B\n")
+
     def verdict(device, context):
-        return ask("deepseek-v4-flash", "--device", device, "--context", context)["verdict"]
+        model = ["no-shape", "--models", tmp_path / "models.csv", "--size", 170]
+        return ask(*model, "--device", device, "--context", context)["verdict"]
 
     assert verdict("b200", "32k") == "unknown"
     assert verdict("4090", "32k") == "does not run"
@@ -112,7 +115,8 @@ def test_commands(tokcal, ask, tmp_path):
     ollama = ["deepseek-r1:14b", "--device", "4090", "--engine", "ollama", "--context", "16k"]
     assert command(*ollama).endswith(" ollama run deepseek-r1:14b")
     assert "OLLAMA_CONTEXT_LENGTH=16384" in ask(*ollama)["server_command"]
-    assert command(*ollama, "--quant", "Q8_0").endswith("R1-Distill-Qwen-14B-GGUF:Q8_0")
+    assert command(*ollama, "--quant", "Q8_0").endswith(" deepseek-r1:14b-qwen-distill-q8_0")
+    assert command(*ollama, "--quant", "Q6_K").endswith("R1-Distill-Qwen-14B-GGUF:Q6_K")
     # A fine-tune is never answered with its base's weights.
     tuned = ask("Dolphin3.0-Llama3.1-8B", "--device", "4090")
     assert tuned["command"][1:3] == ["-m", "MODEL-Q4_K_M.gguf"]

@@ -162,30 +162,53 @@ static void move_coefficients(Stream *stream, Coefficients *all)
     all->forms = forms;
 }
 
+/* Most layers are like the one before. */
+static const LayerSize *move_layers(Stream *stream, const LayerSize *given, size_t count)
+{
+    LayerSize *layers = move_count(stream, given, &count, sizeof(LayerSize));
+    for (size_t i = 0; i < count; i++) {
+        bool repeats = i && layers[i].bytes == layers[i - 1].bytes &&
+                       layers[i].expert_bytes == layers[i - 1].expert_bytes;
+        if (move_integer(stream, repeats, 1) && i) {
+            layers[i] = layers[i - 1];
+        } else {
+            move_number(stream, &layers[i].bytes);
+            move_number(stream, &layers[i].expert_bytes);
+        }
+    }
+    return layers;
+}
+
 static void move_weights(Stream *stream, BundledWeights *weights, const Shape *shape)
 {
     Sizes *sizes = &weights->sizes;
-    size_t n_layers = sizes->layers ? (size_t)shape->n_layers : 0;
     move_number(stream, &sizes->file);
     move_number(stream, &sizes->tensors);
     move_number(stream, &sizes->embedding);
     move_number(stream, &sizes->projector);
     move_number(stream, &sizes->doubt);
-    LayerSize *layers = move_count(stream, sizes->layers, &n_layers, sizeof(LayerSize));
-    for (size_t i = 0; i < n_layers; i++) {
-        move_number(stream, &layers[i].bytes);
-        move_number(stream, &layers[i].expert_bytes);
-    }
-    sizes->layers = layers;
+    sizes->layers = move_layers(stream, sizes->layers, sizes->layers ? (size_t)shape->n_layers : 0);
     move_text(stream, &weights->weight_mix);
     weights->size_estimated = move_integer(stream, weights->size_estimated, 1);
+    move_text(stream, &weights->quant);
+    weights->format = move_integer(stream, weights->format, 1);
+    move_number(stream, &weights->native_ctx);
     /* Paths of the publisher's machine stay behind. */
-    for (int i = 0; i < BUNDLE_ENGINES; i++) {
-        ModelAddress *address = &weights->addresses[i];
-        move_text(stream, &address->repo);
-        move_text(stream, &address->tag);
-        move_text(stream, &address->file);
-        move_text(stream, &address->ollama_tag);
+    move_text(stream, &weights->address.repo);
+    move_text(stream, &weights->address.tag);
+    move_text(stream, &weights->address.file);
+    move_text(stream, &weights->address.ollama_tag);
+}
+
+/* The weights that several engines get are moved once. */
+static void move_engines(Stream *stream, BundledWeights *weights, const Shape *shape)
+{
+    for (size_t i = 0; i < BUNDLE_ENGINES; i++) {
+        size_t same = (size_t)move_integer(stream, (uint64_t)weights[i].same_as, 1);
+        if (same < i)
+            weights[i] = weights[same];
+        else
+            move_weights(stream, &weights[i], shape);
     }
 }
 
@@ -193,12 +216,14 @@ static void move_model(Stream *stream, BundledModel *model, size_t n_quants)
 {
     move_text(stream, &model->name);
     model->is_listed = move_integer(stream, model->is_listed, 1);
+    model->native_ctx_guessed = move_integer(stream, model->native_ctx_guessed, 1);
     move_fields(stream, shape_fields, &model->shape);
     for (int i = 0; i < BUNDLE_ENGINES; i++)
         move_number(stream, &model->usual_quants[i]);
-    model->weights = move_count(stream, model->weights, &n_quants, sizeof(BundledWeights));
+    model->weights =
+        move_count(stream, model->weights, &n_quants, BUNDLE_ENGINES * sizeof(BundledWeights));
     for (size_t i = 0; i < n_quants; i++)
-        move_weights(stream, &model->weights[i], &model->shape);
+        move_engines(stream, &model->weights[i * BUNDLE_ENGINES], &model->shape);
 }
 
 static void move_bundle(Stream *stream, Bundle *bundle)
@@ -209,7 +234,6 @@ static void move_bundle(Stream *stream, Bundle *bundle)
     for (size_t i = 0; i < bundle->n_quants; i++) {
         move_text(stream, &bundle->quants[i].name);
         move_number(stream, &bundle->quants[i].bits);
-        bundle->quants[i].format = move_integer(stream, bundle->quants[i].format, 1);
     }
     bundle->models = move_count(stream, bundle->models, &bundle->n_models, sizeof(BundledModel));
     for (size_t i = 0; i < bundle->n_models; i++)

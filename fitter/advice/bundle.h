@@ -11,23 +11,27 @@ enum { BUNDLE_ENGINES = 6 };
 typedef struct {
     const char *name;
     double bits;
-    QuantFormat format;
 } BundledQuant;
 
-/* A model in one quantisation. */
+/* A model in one quantisation, as one engine gets it. */
 typedef struct {
     Sizes sizes;
     const char *weight_mix;
     Flag size_estimated;
-    ModelAddress addresses[BUNDLE_ENGINES];
+    const char *quant;
+    QuantFormat format;
+    double native_ctx;
+    ModelAddress address;
+    int same_as; /* the first engine that gets just these */
 } BundledWeights;
 
 typedef struct {
     const char *name;
     Flag is_listed; /* a fine-tune is not, as it is as fast as its base */
+    Flag native_ctx_guessed;
     Shape shape;
     double usual_quants[BUNDLE_ENGINES]; /* each an index */
-    BundledWeights *weights;             /* one for each quantisation */
+    BundledWeights *weights;             /* for each quantisation, one for each engine */
 } BundledModel;
 
 typedef struct {

@@ -53,17 +53,19 @@ static bool take_numbers(Scenario *scenario, const BundledQuant *quant, Reason *
 const BundledWeights *form_take_model(const Bundle *bundle, const BundledModel *model,
                                       Scenario *scenario, Reason *failure)
 {
-    size_t quant =
-        (size_t)known_or(form_number("quant"), model->usual_quants[engine_index(scenario->engine)]);
-    const BundledWeights *weights = &model->weights[quant];
+    size_t engine = (size_t)engine_index(scenario->engine);
+    size_t quant = (size_t)known_or(form_number("quant"), model->usual_quants[engine]);
+    const BundledWeights *weights = &model->weights[quant * BUNDLE_ENGINES + engine];
     scenario->model = model->name;
-    scenario->quant = bundle->quants[quant].name;
+    scenario->quant = weights->quant;
     scenario->shape = model->shape;
+    scenario->shape.native_ctx = weights->native_ctx;
+    scenario->native_ctx_guessed = model->native_ctx_guessed == FLAG_YES;
     scenario->shape.weight_mix = weights->weight_mix;
     scenario->sizes = weights->sizes;
     if (!model->name && !take_numbers(scenario, &bundle->quants[quant], failure))
         return NULL;
-    *failure = check_model(scenario, bundle->quants[quant].format);
+    *failure = check_model(scenario, weights->format);
     return failure->code ? NULL : weights;
 }
 
@@ -71,7 +73,7 @@ ModelAddress form_address(const BundledWeights *weights, const Scenario *scenari
 {
     if (!scenario->quant)
         return (ModelAddress){0};
-    return weights->addresses[engine_index(scenario->engine)];
+    return weights->address;
 }
 
 RigFigures form_figures(void)

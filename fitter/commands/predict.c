@@ -43,9 +43,10 @@ static const Field option_fields[] = {
     FLAG_FIELD("explain", AT(explain), "show where the time goes, and on what evidence"),
     FLAG_FIELD("json", AT(json), "print JSON"),
     SETUP_FURTHER_FIELDS,
-    TEXT_FIELD("projector", AT(setup.subject.projector),
-               "the file that lets a model see images (mmproj), or its size",
-               .placeholder = "FILE"),
+    TEXT_FIELD(
+        "projector", AT(setup.subject.projector),
+        "the file that lets a model see images (mmproj), its size, or none to leave vision out",
+        .placeholder = "FILE"),
     NUMBER_FIELD("params", AT(setup.subject.params), "the model's parameters, such as 8B",
                  .unit = UNIT_PARAMS, .min = 1e5, .max = 1e14),
     NUMBER_FIELD("active_params", AT(setup.subject.active_params),

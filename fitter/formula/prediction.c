@@ -1,5 +1,7 @@
 #include "fitter/formula/prediction.h"
 
+#include "harness/scenario/llama_limits.h"
+
 const char *verdict_name(Verdict verdict)
 {
     static const char *const names[] = {"runs well", "limited", "unknown", "does not run"};
@@ -58,7 +60,9 @@ static void judge_guesses(Prediction *prediction, const Scenario *scenario)
     Guess guess = prediction->placement.deciding_guess;
     if (prediction->verdict == VERDICT_DOES_NOT_RUN)
         return;
-    if (guess != NO_GUESS)
+    if (llama_lacks_architecture(scenario))
+        conclude(prediction, VERDICT_UNKNOWN, BARE_REASON("old_architecture"));
+    else if (guess != NO_GUESS)
         conclude(prediction, VERDICT_UNKNOWN, reasons[guess]);
     else if (scenario->shape.native_ctx < scenario->workload.context)
         conclude(prediction, VERDICT_UNKNOWN,

@@ -163,7 +163,9 @@ static void complete_shape(Observation *observation, const ModelCatalogue *catal
 static void complete_size(Observation *observation)
 {
     bool is_needed = !known(observation->scenario.sizes.tensors) && observation->scenario.quant;
-    const Quant *quant = is_needed ? quant_find(observation->scenario.quant, NULL) : NULL;
+    QuantFormat format = engine_traits(observation->scenario.engine)->format;
+    const Quant *quant =
+        is_needed ? quant_find_in(observation->scenario.quant, format, NULL) : NULL;
     observation->size_is_estimated = quant != NULL;
     if (quant)
         observation->scenario.sizes.tensors =

@@ -77,11 +77,12 @@ static void take_tensors(const Batch *batch, GHashTable *subjects, const Observa
     if (!listed || !(fabs(listed->shape.params / row->scenario.shape.params - 1) < 0.01) ||
         listed->shape.n_layers != row->scenario.shape.n_layers)
         return;
-    const Quant *quant = quant_find(row->scenario.quant, NULL);
-    g_autofree char *key = g_strjoin(" ", listed->id, quant->name, NULL);
+    const Quant *quant =
+        quant_find_in(row->scenario.quant, engine_traits(scenario->engine)->format, NULL);
+    g_autofree char *key = g_strjoin(" ", listed->id, quant->name, scenario->engine, NULL);
     if (!g_hash_table_contains(subjects, key)) {
-        SubjectOptions options = {listed->id, quant->name, .params = NAN, .active_params = NAN,
-                                  .size_gb = NAN};
+        SubjectOptions options = {listed->id,           quant->name,    .params = NAN,
+                                  .active_params = NAN, .size_gb = NAN, .engine = scenario->engine};
         g_hash_table_insert(subjects, g_strdup(key),
                             subject_open(&options, batch->catalogues->models, NULL));
     }

@@ -22,6 +22,7 @@ Scenario question_scenario(const Question *question)
     scenario.quant = subject->quant;
     scenario.shape = subject->shape;
     scenario.sizes = subject->sizes;
+    scenario.native_ctx_guessed = subject->native_ctx_guessed;
     if (!scenario.engine && subject->format != QUANT_GGUF)
         scenario.engine = engine_traits_for_format(subject->format)->name;
     if (question->may_shorten && subject->shape.native_ctx >= turn->depth + turn->n_tokens)

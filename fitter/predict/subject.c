@@ -2,6 +2,7 @@
 
 #include "fitter/advice/sizing.h"
 #include "fitter/language/language.h"
+#include "fitter/predict/edition.h"
 #include "harness/catalogue/resolve.h"
 
 #include <string.h>
@@ -25,6 +26,7 @@ static bool take_model(Subject *subject, const SubjectOptions *options,
                     options->model);
     subject->name = model->listed_id ? model->listed_id : model->name;
     subject->shape = model->shape;
+    subject->native_ctx_guessed = model->native_ctx_guessed;
     subject->shape.params = known_or(model->shape.params, model->estimated_params);
     subject->shape.active_params =
         known_or(model->shape.active_params, model->estimated_active_params);
@@ -61,6 +63,21 @@ static void estimate_size(Subject *subject, const Quant *quant)
     sizes->embedding = is_known ? tables * quant->bits / 8 : 0;
     subject->shape.weight_mix = NULL;
     subject->size_estimated = true;
+    sizes->doubt = quant_doubt(quant, false);
+}
+
+/* llama-bench loads none, and mlx_lm leaves it out. A file on this machine is counted as it is. */
+static void take_own_projector(Subject *subject)
+{
+    const Model *model = subject->model;
+    const Edition *edition = subject->edition;
+    bool is_listed = model && model->listed_id;
+    bool is_loaded = subject->format == QUANT_SAFETENSORS
+                         ? model && !(subject->is_own_file && model->tensor_bytes > 0)
+                         : is_listed && engine_traits(subject->engine)->is_server &&
+                               (subject->format == QUANT_GGUF || (edition && edition->is_tag));
+    double own = !is_loaded ? 0 : edition ? subject->sizes.projector : model->projector_bytes;
+    subject->sizes.projector = known_or(subject->given_projector, own);
 }
 
 static void take_quant(Subject *subject, const Quant *quant)
@@ -69,10 +86,15 @@ static void take_quant(Subject *subject, const Quant *quant)
     subject->quant = quant->name;
     subject->format = quant->format;
     if (model && model->header->tensors->len && !subject->is_resized && !quant->is_sized_by_bits &&
-        quant_apply(quant, model->header, NULL))
+        quant_apply(quant, model->header, NULL)) {
         take_tensors(subject);
-    else
+        subject->sizes.doubt = quant_doubt(quant, true);
+    } else {
         estimate_size(subject, quant);
+    }
+    subject->edition = model && !subject->is_resized ? edition_choose(subject, quant) : NULL;
+    if (subject->edition)
+        edition_take(subject);
 }
 
 static bool take_own_size(Subject *subject, GError **error)
@@ -95,19 +117,21 @@ static bool take_own_size(Subject *subject, GError **error)
                 model->quant);
 }
 
-const char *subject_usual_quant(const Shape *shape, const char *engine)
+const Quant *subject_usual_quant(const Subject *subject, const char *engine)
 {
-    if (text_is(engine, "mlx"))
-        return "MLX-4bit";
-    if (text_is(shape->architecture, "gpt-oss"))
-        return "MXFP4_MOE";
-    return text_is(engine, "vllm") ? "BF16" : "Q4_K_M";
-}
-
-static bool is_same_quant(const char *a, const char *b)
-{
-    const Quant *quant = a && b ? quant_find(a, NULL) : NULL;
-    return text_is(a, b ? b : "") || (quant && quant == quant_find(b, NULL));
+    const EngineTraits *traits = engine_traits(engine);
+    const Model *model = subject->model;
+    const Edition *tag = model ? edition_usual_tag(model, engine) : NULL;
+    const Quant *published =
+        model && model->precision ? quant_find_in(model->precision, traits->format, NULL) : NULL;
+    if (tag)
+        return tag->quant;
+    if (published && published->format == traits->format && traits->format != QUANT_MLX)
+        return published;
+    bool is_mxfp4 = text_is(subject->shape.architecture, "gpt-oss") && traits->format != QUANT_MLX;
+    const Quant *usual =
+        quant_find_in(is_mxfp4 ? "MXFP4" : traits->usual_quant, traits->format, NULL);
+    return model && !subject->is_resized ? edition_offered_quant(model, usual, false) : usual;
 }
 
 /* Whether it has weights of its own that llama.cpp's usual quantisation would not replace. gpt-oss
@@ -125,47 +149,59 @@ static bool take_size(Subject *subject, const SubjectOptions *options, GError **
     const Model *model = subject->model;
     const char *named = model ? model->named_quant : NULL;
     const char *wanted = options->quant ? options->quant : named;
-    g_autofree char *for_mlx =
-        wanted && text_is(options->engine, "mlx") ? g_strconcat("MLX-", wanted, NULL) : NULL;
-    bool is_own = has_own_size(model) && (!wanted || is_same_quant(wanted, model->quant));
-    if (named && options->quant && !is_same_quant(named, options->quant))
+    QuantFormat format = options->engine ? engine_traits(options->engine)->format
+                         : named         ? model->named_format
+                                         : QUANT_GGUF;
+    bool is_own = has_own_size(model) && (!wanted || quant_is_same(wanted, model->quant));
+    if (named && options->quant && !quant_is_same(named, options->quant) &&
+        quant_find_in(named, format, NULL) != quant_find_in(options->quant, format, NULL))
         return fail(error, ERROR_USAGE, "the model's name says %s, and --quant %s", named,
                     options->quant);
-    if (for_mlx && quant_find(for_mlx, NULL))
-        wanted = for_mlx;
+    const Edition *tag = model && !wanted ? edition_usual_tag(model, options->engine) : NULL;
+    if (tag && options->engine && tag->quant->format != format)
+        return fail(error, ERROR_USAGE,
+                    "%s runs on MLX inside Ollama, which tokcal does not predict; "
+                    "--engine mlx is nearest",
+                    options->model);
     if (is_own && !take_own_size(subject, known(options->size_gb) ? NULL : error) &&
         !known(options->size_gb))
         return false;
     if (!is_own && (wanted || !known(options->size_gb))) {
-        const Quant *quant = quant_find(
-            wanted ? wanted : subject_usual_quant(&subject->shape, options->engine), error);
+        const Quant *quant = wanted ? quant_find_in(wanted, format, error)
+                                    : subject_usual_quant(subject, options->engine);
         if (!quant)
             return false;
-        take_quant(subject, quant);
+        take_quant(subject, wanted && model ? edition_offered_quant(model, quant, true) : quant);
     }
     if (known(options->size_gb)) {
         sizing_take_bytes(&subject->shape, &subject->sizes, options->size_gb * GB);
         subject->size_estimated = false;
     }
+    take_own_projector(subject);
     Reason failure;
     return sizing_check(&subject->shape, &subject->sizes, &failure) || reason_fail(&failure, error);
 }
 
 static bool take_projector(Subject *subject, const char *file_or_size, GError **error)
 {
-    Sizes *sizes = &subject->sizes;
-    if (!model_is_path(file_or_size)) {
-        if (!number_parse(file_or_size, UNIT_GB, MARK_TYPED, &sizes->projector, error))
-            return fail_at(error, "--projector is no file, and no size: ");
-        sizes->projector *= GB;
-        return sizes->projector >= 0 || fail(error, ERROR_USAGE, "--projector is negative");
+    if (text_is(file_or_size, "none") || !model_is_path(file_or_size)) {
+        double size_gb = 0;
+        if (!text_is(file_or_size, "none") &&
+            !number_parse(file_or_size, UNIT_GB, MARK_TYPED, &size_gb, error))
+            return fail_at(error, "--projector is no file, no size and not \"none\": ");
+        subject->given_projector = size_gb * GB;
+        if (!size_gb && engine_traits(subject->engine)->takes_tags && subject->model &&
+            subject->model->listed_id && subject->model->projector_bytes)
+            return fail(error, ERROR_USAGE, "%s always loads a model's vision",
+                        engine_traits(subject->engine)->title);
+        return size_gb >= 0 || fail(error, ERROR_USAGE, "--projector is negative");
     }
     g_autoptr(Model) projector = model_describe(file_or_size, error);
     if (!projector)
         return false;
     if (!projector->is_projector)
         return fail(error, ERROR_INPUT, "%s: not a projector (mmproj) file", file_or_size);
-    sizes->projector = projector->file_bytes;
+    subject->given_projector = projector->file_bytes;
     subject->projector_path = file_or_size;
     return true;
 }
@@ -176,77 +212,43 @@ Subject *subject_open(const SubjectOptions *options, const ModelCatalogue *catal
     g_autoptr(Subject) subject = g_new0(Subject, 1);
     Reason failure;
     fields_init(shape_fields, &subject->shape);
+    subject->engine = options->engine;
+    subject->given_projector = NAN;
     subject->is_resized = known(options->params) || known(options->size_gb);
     if ((options->model && !take_model(subject, options, catalogue, error)) ||
         !(sizing_take_params(&subject->shape, options->params, options->active_params, &failure) ||
           reason_fail(&failure, error)) ||
-        !take_size(subject, options, error) ||
-        (options->projector && !take_projector(subject, options->projector, error)))
+        (options->projector && !take_projector(subject, options->projector, error)) ||
+        !take_size(subject, options, error))
         return NULL;
     return g_steal_pointer(&subject);
 }
 
-Subject *subject_requantise(const Subject *subject, const Quant *quant)
+Subject *subject_for_engine(const Subject *subject, const Quant *quant, const char *engine)
 {
     Subject *other = g_new(Subject, 1);
     *other = (Subject){.name = subject->name,
                        .shape = subject->shape,
-                       .sizes = {.projector = subject->sizes.projector},
                        .is_resized = subject->is_resized,
+                       .native_ctx_guessed = subject->native_ctx_guessed,
+                       .engine = engine,
+                       .given_projector = subject->given_projector,
                        .projector_path = subject->projector_path,
                        .model = subject->model,
                        .borrows_model = true};
-    take_quant(other, quant);
+    if (subject->model)
+        other->shape.native_ctx = subject->model->shape.native_ctx;
+    const Quant *twin =
+        engine ? quant_find_in(quant->name, engine_traits(engine)->format, NULL) : NULL;
+    take_quant(other, twin ? twin : quant);
+    take_own_projector(other);
     return other;
 }
 
-G_GNUC_PRINTF(2, 3) static const char *keep(GStringChunk *strings, const char *format, ...)
+Subject *subject_requantise(const Subject *subject, const Quant *quant)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    return g_string_chunk_insert(strings, text);
-}
-
-static void find_gguf(const Subject *subject, const ModelSource *source, ModelAddress *weights,
-                      GStringChunk *strings)
-{
-    bool is_usual = !g_strcmp0(subject->quant, subject_usual_quant(&subject->shape, NULL));
-    const char *only = source->gguf_repo ? strchr(source->gguf_repo, ':') : NULL;
-    weights->ollama_tag =
-        subject->is_own_file || (is_usual && !subject->model->format) ? source->ollama_tag : NULL;
-    weights->file =
-        subject->is_own_file || is_same_quant(subject->model->named_quant, subject->quant)
-            ? source->file
-            : NULL;
-    weights->tag = only ? only + 1 : subject->quant;
-    /* "owner/name:MXFP4" has that quantisation alone. */
-    if (source->gguf_repo && (!only || is_same_quant(only + 1, subject->quant)))
-        weights->repo =
-            keep(strings, "%.*s", (int)strcspn(source->gguf_repo, ":"), source->gguf_repo);
-}
-
-ModelAddress subject_weights(const Subject *subject, const char *engine, GStringChunk *strings)
-{
-    const Model *model = subject->model;
-    const char *quant = subject->quant;
-    bool takes_gguf = engine_takes_gguf(engine);
-    ModelAddress weights = {.projector = subject->projector_path};
-    if (!model || subject->is_resized)
-        return weights;
-    const ModelSource *source = &model->source;
-    bool is_as_published = !takes_gguf && (subject->is_own_file || text_is(quant, "BF16") ||
-                                           text_is(quant, "MXFP4_MOE") ||
-                                           (model->named_quant && source->repo_has_quant &&
-                                            is_same_quant(model->named_quant, quant)));
-    if (takes_gguf ? subject->is_own_file : is_as_published && !text_is(model->format, "gguf"))
-        weights.path = source->path;
-    if (takes_gguf)
-        find_gguf(subject, source, &weights, strings);
-    else if (is_as_published)
-        weights.repo = source->repo;
-    else if (subject->format == QUANT_MLX && source->mlx_repo)
-        weights.repo = keep(strings, "%s%s", source->mlx_repo, quant + strlen("MLX"));
-    return weights;
+    bool implies_engine = !subject->engine && subject->format != QUANT_GGUF;
+    return subject_for_engine(subject, quant,
+                              implies_engine ? engine_traits_for_format(subject->format)->name
+                                             : subject->engine);
 }

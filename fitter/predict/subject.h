@@ -8,7 +8,8 @@
 
 /* As the user gave them. Each figure overrides the model's. */
 typedef struct {
-    const char *model, *quant, *projector;
+    const char *model, *quant;
+    const char *projector; /* a file, a size or "none"; without it, the model's own */
     double params, active_params, size_gb;
     const char *engine; /* whose usual format is meant where none is named */
 } SubjectOptions;
@@ -21,6 +22,10 @@ typedef struct {
     bool size_estimated; /* from a quantisation's usual bits, not from the tensors */
     bool is_own_file;    /* the weights are those that were named, not another quantisation */
     bool is_resized;     /* --params or --size overrides the model's */
+    bool native_ctx_guessed;
+    const char *engine;
+    const Edition *edition; /* the published file that it is, if one is known */
+    double given_projector; /* NAN unless the options name one, or none */
     const char *projector_path;
     Model *model; /* NULL where only the user describes it */
     bool borrows_model;
@@ -30,10 +35,13 @@ typedef struct {
 /* Borrows from its arguments. */
 Subject *subject_open(const SubjectOptions *options, const ModelCatalogue *catalogue,
                       GError **error);
-/* The quantisation that is meant where none is named. */
-const char *subject_usual_quant(const Shape *shape, const char *engine);
-/* The same model in another quantisation. It borrows from the subject. */
+/* The quantisation that is meant for this engine where none is named. */
+const Quant *subject_usual_quant(const Subject *subject, const char *engine);
+/* The same model in another quantisation, as the subject's engine would get it. It borrows from the
+ * subject. */
 Subject *subject_requantise(const Subject *subject, const Quant *quant);
+/* The same for any engine. */
+Subject *subject_for_engine(const Subject *subject, const Quant *quant, const char *engine);
 void subject_free(Subject *subject);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Subject, subject_free)
 

@@ -7,9 +7,9 @@
 
 /* Each adds to every model, so the rare ones are left to the command line. */
 static const char *const offered_quants[] = {
-    "BF16",  "Q8_0",     "Q6_K",      "Q5_K_M",   "UD-Q4_K_XL", "Q4_K_M", "Q4_K_S",
-    "Q4_0",  "IQ4_XS",   "MXFP4_MOE", "Q3_K_M",   "IQ3_XXS",    "Q2_K",   "IQ2_XXS",
-    "IQ1_M", "MLX-8bit", "MLX-6bit",  "MLX-4bit", "MLX-3bit",   "FP8",    "AWQ"};
+    "BF16",     "F16",      "Q8_0",      "Q6_K",     "Q5_K_M",  "UD-Q4_K_XL", "Q4_K_M",  "Q4_K_S",
+    "Q4_0",     "IQ4_XS",   "MXFP4_MOE", "Q3_K_M",   "IQ3_XXS", "Q2_K",       "IQ2_XXS", "IQ1_M",
+    "MLX-8bit", "MLX-6bit", "MLX-4bit",  "MLX-3bit", "FP8",     "AWQ",        "INT4"};
 static const char *const offered_caches[] = {"q8_0", "q4_0", "fp8"};
 
 enum { QUANTS = G_N_ELEMENTS(offered_quants) };
@@ -41,20 +41,51 @@ static Subject *open_subject(Packer *packer, const char *id)
     return subject;
 }
 
+static const Quant *offered_quant(size_t index, int engine)
+{
+    return quant_find_in(offered_quants[index], engine_traits(engine_names[engine])->format, NULL);
+}
+
+static int first_alike(size_t quant, int engine)
+{
+    int first = 0;
+    bool is_loaded =
+        offered_quant(quant, engine)->format == engine_traits(engine_names[engine])->format;
+    bool takes_tags = is_loaded && engine_traits(engine_names[engine])->takes_tags;
+    while (is_loaded && (engine_traits(engine_names[first])->format !=
+                             engine_traits(engine_names[engine])->format ||
+                         engine_traits(engine_names[first])->takes_tags != takes_tags))
+        first++;
+    return first;
+}
+
+static BundledWeights make_weights(Packer *packer, const Subject *subject, size_t quant, int engine)
+{
+    Subject *other =
+        subject_for_engine(subject, offered_quant(quant, engine), engine_names[engine]);
+    g_ptr_array_add(packer->subjects, other);
+    return (BundledWeights){other->sizes,
+                            other->shape.weight_mix,
+                            flag_of(other->size_estimated),
+                            other->quant,
+                            other->format,
+                            other->shape.native_ctx,
+                            subject_weights(other, engine_names[engine], packer->strings),
+                            engine};
+}
+
 static void add_weights(Packer *packer, BundledModel *model, const Subject *subject)
 {
-    g_ptr_array_add(packer->blocks, model->weights = g_new0(BundledWeights, QUANTS));
-    for (size_t i = 0; i < QUANTS; i++) {
-        Subject *other = subject_requantise(subject, quant_find(offered_quants[i], NULL));
-        BundledWeights *weights = &model->weights[i];
-        g_ptr_array_add(packer->subjects, other);
-        weights->sizes = other->sizes;
-        weights->weight_mix = other->shape.weight_mix;
-        weights->size_estimated = flag_of(other->size_estimated);
-        for (int engine = 0; engine < BUNDLE_ENGINES; engine++) {
-            weights->addresses[engine] =
-                subject_weights(other, engine_names[engine], packer->strings);
-            if (text_is(other->quant, subject_usual_quant(&subject->shape, engine_names[engine])))
+    model->weights = g_new0(BundledWeights, (size_t)QUANTS * BUNDLE_ENGINES);
+    g_ptr_array_add(packer->blocks, model->weights);
+    for (int engine = 0; engine < BUNDLE_ENGINES; engine++) {
+        const Quant *usual = subject_usual_quant(subject, engine_names[engine]);
+        for (size_t i = 0; i < QUANTS; i++) {
+            BundledWeights *weights = &model->weights[i * BUNDLE_ENGINES];
+            int first = first_alike(i, engine);
+            weights[engine] =
+                first < engine ? weights[first] : make_weights(packer, subject, i, engine);
+            if (offered_quant(i, engine) == usual)
                 model->usual_quants[engine] = (double)i;
         }
     }
@@ -68,6 +99,7 @@ static void add_model(Packer *packer, const CatalogueModel *row)
         return;
     BundledModel model = {.name = subject->name, .shape = subject->shape};
     model.is_listed = flag_of(row && model_catalogue_lists(packer->grid->catalogues.models, row));
+    model.native_ctx_guessed = flag_of(subject->native_ctx_guessed);
     if (!row)
         fields_init(shape_fields, &model.shape);
     add_weights(packer, &model, subject);
@@ -121,12 +153,12 @@ static void add_settings(Packer *packer, BundledQuant quants[QUANTS])
         const Quant *quant = quant_find(offered_quants[i], NULL);
         cJSON *engines =
             cJSON_AddArrayToObject(add_choice(packer, "quants", quant->name), "engines");
-        quants[i] = (BundledQuant){quant->name, quant->bits, quant->format};
+        quants[i] = (BundledQuant){quant->name, quant->bits};
         for (int j = 0; j < BUNDLE_ENGINES; j++) {
             Scenario scenario = {
                 .quant = quant->name, .engine = engine_names[j], .settings = settings_unknown()};
-            cJSON_AddItemToArray(engines,
-                                 cJSON_CreateBool(!check_model(&scenario, quant->format).code));
+            Reason refusal = check_model(&scenario, offered_quant(i, j)->format);
+            cJSON_AddItemToArray(engines, cJSON_CreateBool(!refusal.code));
         }
     }
     for (size_t i = 0; i < G_N_ELEMENTS(offered_caches); i++) {

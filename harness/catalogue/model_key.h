@@ -1,18 +1,33 @@
-/* What is left of a model's name once spelling and words such as "instruct" are gone. */
+/* What is left of a model's name once spelling and words such as "instruct" are gone. The words'
+ * roles are in configs/model_words.csv. */
 #pragma once
 
 #include "harness/base/number.h"
 
 typedef struct {
     char letters[48];    /* "qwencoder"; empty for a name that is too long, or has two sizes */
-    char numbers[24];    /* "2.5 " */
+    char words[64];      /* the same, apart: " qwen coder " */
+    char numbers[24];    /* " 2.5 " */
     double size, active; /* 30e9 and 3e9 for "30B-A3B"; NAN if they are not said */
+    double context;      /* of "128k"; 0 if it is not said */
     bool is_effective;   /* Gemma's "E4B" */
+    bool says_moe, says_dense, says_vision;
 } ModelKey;
 
 ModelKey model_key_read(const char *name);
 bool model_key_same_family(const ModelKey *a, const ModelKey *b);
+/* How many words of the whole the part leaves out; -1 if it has one of its own, or leaves out one
+ * that shows another shape. Sizes are not compared. */
+int model_key_words_left_out(const ModelKey *part, const ModelKey *whole);
 
-/* An array of the ModelKeys that the name holds beside further words, the longest first. It is
- * empty if a word shows another shape, as "REAP" does. */
+/* A key that a longer name holds. */
+typedef struct {
+    ModelKey key;
+    size_t length;     /* in words */
+    char unknown[128]; /* the words beside it that tokcal does not know, with a space between */
+    double context;    /* that the words beside it state, or 0 */
+} ModelBase;
+
+/* An array of ModelBase, the longest first. It is empty if a word shows another shape, as "REAP"
+ * does. */
 GArray *model_key_read_bases(const char *name);

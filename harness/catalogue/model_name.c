@@ -72,6 +72,13 @@ static bool read_repo(ModelName *name, const char *text)
     return true;
 }
 
+/* "huihui_ai/qwen3-abliterated:8b": after a repository on the Hub, no size would stand. */
+static bool is_users_tag(const char *text)
+{
+    return g_regex_match_simple("^[\\w-]+/[\\w.-]+:e?[\\d.x]+[bm](-[\\w.-]+)?(?<!\\.gguf)$", text,
+                                G_REGEX_CASELESS | G_REGEX_RAW, 0);
+}
+
 /* Takes the quantisation out of the words. */
 static void take_quant(ModelName *name)
 {
@@ -86,10 +93,13 @@ static void take_quant(ModelName *name)
     /* Training was aware of this one, and only a repository may hold others. */
     if (!name->quant && !name->repo && g_regex_match_simple("\\bqat\\b", lower, G_REGEX_RAW, 0))
         name->quant = g_strdup("Q4_0");
-    if (name->quant && g_ascii_isdigit(*name->quant) && strstr(lower, "mlx")) {
-        g_autofree char *bits = name->quant;
-        name->quant = g_strdup_printf("MLX-%cbit", *bits);
-    }
+    /* "4bit" and "NVFP4" are of several formats, and the other words or the repository say which.
+     */
+    bool is_on_hub_alone = name->repo && !name->file && !strstr(lower, "gguf") && found;
+    const Quant *quant = name->quant ? quant_find(name->quant, NULL) : NULL;
+    name->format = strstr(lower, "mlx")                           ? QUANT_MLX
+                   : is_on_hub_alone && quant && quant->bits < 16 ? QUANT_SAFETENSORS
+                                                                  : QUANT_GGUF;
 }
 
 ModelName *model_name_read(const char *text)
@@ -99,7 +109,8 @@ ModelName *model_name_read(const char *text)
     g_autofree char *endpoint = hub_endpoint();
     g_autofree char *mirror = g_strconcat(endpoint, "/", NULL);
     const char *at = trimmed;
-    SKIP(&at, "ollama run ", "ollama pull ", "-hf ");
+    name->is_for_ollama = SKIP(&at, "ollama run ", "ollama pull ");
+    SKIP(&at, "-hf ");
     name->is_address = SKIP(&at, mirror, "hf://");
     SKIP(&at, "https://", "http://");
     SKIP(&at, "www.");
@@ -107,6 +118,8 @@ ModelName *model_name_read(const char *text)
     name->is_address |= SKIP(&at, "huggingface.co/", "hf.co/");
     bool is_ollama = SKIP(&at, "ollama.com/", "registry.ollama.ai/", "ollama/");
     is_ollama |= SKIP(&at, "library/");
+    name->is_for_ollama |= is_ollama;
+    is_ollama |= !name->is_address && is_users_tag(at);
     if (is_ollama || !read_repo(name, at)) {
         name->words = g_strdup(is_ollama && strchr(at, '/') ? strrchr(at, '/') + 1 : at);
         name->ollama = strchr(at, ' ') ? NULL : g_strdup(at);

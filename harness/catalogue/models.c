@@ -1,7 +1,7 @@
 #include "harness/catalogue/models.h"
 
 #include "harness/catalogue/catalogue.h"
-#include "harness/catalogue/model_key.h"
+#include "harness/catalogue/model_editions.h"
 #include "harness/model/config.h"
 
 #include <string.h>
@@ -15,6 +15,9 @@ static const Field catalogue_fields[] = {
     TEXT(aliases, "other names, separated by |; Ollama's have a colon"),
     TEXT(config, "the keys of its config.json, as key=value"),
     TEXT(repo, "its repository on the Hub"),
+    TEXT(precision, "the quantisation of that repository, unless it has 16 bits"),
+    NUMBER_FIELD("projector_gb", offsetof(CatalogueModel, projector_gb),
+                 "its parts for vision and audio, in 16 bits", .unit = UNIT_GB),
     TEXT(gguf_repo, "a repository of its GGUFs"),
     TEXT(mlx_repo, "a repository for MLX, without its -4bit"),
     NUMBER_FIELD("published_params", offsetof(CatalogueModel, published_params),
@@ -113,8 +116,12 @@ static const char *first_ollama_tag(Model *model, const char *aliases)
     return NULL;
 }
 
-Model *model_catalogue_open(const ModelCatalogue *catalogue, const CatalogueModel *row,
-                            GError **error)
+static double projector_gb(const ModelCatalogue *catalogue, const CatalogueModel *row)
+{
+    return fmax(known_or(row->projector_gb, base_of(catalogue, row)->projector_gb), 0);
+}
+
+static Model *open_shape(const ModelCatalogue *catalogue, const CatalogueModel *row, GError **error)
 {
     const CatalogueModel *base = base_of(catalogue, row);
     g_autofree char *words = g_strjoin(" ", base->config ? base->config : "", row->config, NULL);
@@ -129,11 +136,29 @@ Model *model_catalogue_open(const ModelCatalogue *catalogue, const CatalogueMode
     if (fabs(counted / model->shape.params - 1) > 0.01)
         g_array_set_size(model->header->tensors, 0); /* they are another model's */
     fields_keep(shape_fields, &model->shape, model->strings);
+    return model;
+}
+
+Model *model_catalogue_open(const ModelCatalogue *catalogue, const CatalogueModel *row,
+                            GError **error)
+{
+    const CatalogueModel *base = base_of(catalogue, row);
+    Model *model = open_shape(catalogue, row, error);
+    if (!model)
+        return NULL;
     model->listed_id = model_keep(model, listed_as(catalogue, row)->id);
+    model->precision = model_keep(model, row->precision ? row->precision : base->precision);
+    model->projector_bytes = projector_gb(catalogue, row) * GB;
+    model->native_ctx_guessed = row != base && !known(row->shape.native_ctx) &&
+                                !(row->config && strstr(row->config, "max_position_embeddings="));
     model->source = (ModelSource){.repo = model_keep(model, row->repo),
                                   .gguf_repo = model_keep(model, row->gguf_repo),
                                   .mlx_repo = model_keep(model, row->mlx_repo),
                                   .ollama_tag = first_ollama_tag(model, row->aliases)};
+    /* A user's row may have made another model of it. */
+    if (!(fabs(model->shape.params / base->published_params - 1) > 0.2) &&
+        !known(row->shape.params) && !known(row->shape.n_layers))
+        editions_attach(model, row->id);
     return model;
 }
 
@@ -144,7 +169,7 @@ static const CatalogueModel *derive(const ModelCatalogue *catalogue, const Catal
     if (whole)
         return whole;
     whole = g_memdup2(row, sizeof *row);
-    g_autoptr(Model) model = model_catalogue_open(catalogue, row, NULL);
+    g_autoptr(Model) model = open_shape(catalogue, row, NULL);
     if (model) {
         whole->shape = model->shape;
         fields_keep(shape_fields, &whole->shape, catalogue->strings);
@@ -172,7 +197,8 @@ const GPtrArray *model_catalogue_list(const ModelCatalogue *catalogue)
 
 static void add_name(GArray *names, const CatalogueModel *row, const char *text)
 {
-    Name name = {model_key_read(text), row};
+    const char *slash = strrchr(text, '/');
+    Name name = {model_key_read(slash ? slash + 1 : text), row};
     /* Which size is Ollama's latest says nothing of what "Llama 3.2" means. */
     if (!g_str_has_suffix(text, ":latest"))
         g_array_append_val(names, name);
@@ -189,8 +215,8 @@ static const GArray *all_names(const ModelCatalogue *catalogue)
         g_auto(GStrv) aliases = g_strsplit(row->aliases ? row->aliases : "", "|", -1);
         for (char **alias = aliases; *alias; alias++)
             add_name(catalogue->names, row, *alias);
-        if (row->repo && strchr(row->repo, '/'))
-            add_name(catalogue->names, row, strchr(row->repo, '/') + 1);
+        if (row->repo)
+            add_name(catalogue->names, row, row->repo);
     }
     return catalogue->names;
 }
@@ -211,34 +237,63 @@ static bool has_sizes(const ModelCatalogue *catalogue, const Name *name, const M
            !(fabs(typed->active / active - 1) > 0.3);
 }
 
+static bool fits(const ModelCatalogue *catalogue, const Name *name, const ModelKey *typed)
+{
+    if (!has_sizes(catalogue, name, typed) ||
+        (typed->says_vision && !projector_gb(catalogue, name->row)))
+        return false;
+    if (!typed->says_moe && !typed->says_dense)
+        return true;
+    return shape_is_moe(&derive(catalogue, name->row)->shape) ? !typed->says_dense
+                                                              : !typed->says_moe;
+}
+
 static const CatalogueModel *find_key(const ModelCatalogue *catalogue, const ModelKey *key)
 {
     const GArray *names = all_names(catalogue);
     for (guint i = 0; *key->letters && i < names->len; i++) {
         const Name *name = &g_array_index(names, Name, i);
         g_assert(name->row);
-        if (model_key_same_family(&name->key, key) && has_sizes(catalogue, name, key))
+        if (model_key_same_family(&name->key, key) && fits(catalogue, name, key))
             return name->row;
     }
     return NULL;
 }
 
+const CatalogueModel *model_catalogue_exact_row(const ModelCatalogue *catalogue, const char *name)
+{
+    const CatalogueModel *row = catalogue_find(catalogue->rows, name, NULL);
+    const GPtrArray *rows = row || !strchr(name, '/') ? NULL : model_catalogue_rows(catalogue);
+    for (guint i = 0; rows && i < rows->len; i++) {
+        const CatalogueModel *other = rows->pdata[i];
+        if (text_is(other->repo, name) || text_is(other->gguf_repo, name))
+            return other;
+    }
+    return row;
+}
+
 const CatalogueModel *model_catalogue_row(const ModelCatalogue *catalogue, const char *words)
 {
-    const CatalogueModel *row = catalogue_find(catalogue->rows, words, NULL);
-    if (row)
-        return row;
+    const CatalogueModel *row = model_catalogue_exact_row(catalogue, words);
+    const char *tagged = !row && strchr(words, ':') ? editions_model_of_tag(words) : NULL;
+    if (row || tagged)
+        return row ? row : catalogue_find(catalogue->rows, tagged, NULL);
     ModelKey key = model_key_read(words);
     return find_key(catalogue, &key);
 }
 
-const CatalogueModel *model_catalogue_base_row(const ModelCatalogue *catalogue, const char *words)
+const CatalogueModel *model_catalogue_base_row(const ModelCatalogue *catalogue, const char *words,
+                                               ModelBase *base)
 {
-    g_autoptr(GArray) keys = model_key_read_bases(words);
-    for (guint i = 0; i < keys->len; i++) {
-        const CatalogueModel *row = find_key(catalogue, &g_array_index(keys, ModelKey, i));
-        if (row && row->for_tests != FLAG_YES)
-            return row;
+    g_autoptr(GArray) bases = model_key_read_bases(words);
+    for (guint i = 0; i < bases->len; i++) {
+        const ModelBase *one = &g_array_index(bases, ModelBase, i);
+        const CatalogueModel *row = find_key(catalogue, &one->key);
+        if (!row || row->for_tests == FLAG_YES)
+            continue;
+        if (base)
+            *base = *one;
+        return row;
     }
     return NULL;
 }
@@ -249,24 +304,60 @@ static bool are_alike(const Shape *a, const Shape *b)
            shape_kv_read_bytes(a, 1) == shape_kv_read_bytes(b, 1);
 }
 
-const CatalogueModel *model_catalogue_newest_row(const ModelCatalogue *catalogue, const char *words)
+enum { SIZE_NOT_NAMED = 100 };
+
+/* How many words of the name were not typed, and more if it lacks the size; -1 if it cannot be
+ * meant. */
+static int distance(const ModelCatalogue *catalogue, const Name *name, const ModelKey *typed)
+{
+    if (!known(typed->size) || (known(name->key.size) && name->key.size != typed->size))
+        return -1;
+    int left_out = model_key_words_left_out(typed, &name->key);
+    if (left_out < 0 || !fits(catalogue, name, typed) || name->row->for_tests == FLAG_YES)
+        return -1;
+    if (known(name->key.size))
+        return left_out;
+    double params = derive(catalogue, name->row)->shape.params;
+    return fabs(typed->size / params - 1) < 0.05 ? left_out + SIZE_NOT_NAMED : -1;
+}
+
+/* A date such as 2506 is none. */
+static double generation(const Name *name)
+{
+    double number = g_ascii_strtod(name->key.numbers, NULL);
+    return number < 100 ? number : 0;
+}
+
+const CatalogueModel *model_catalogue_nearest_row(const ModelCatalogue *catalogue,
+                                                  const char *words, bool *has_longer)
 {
     ModelKey typed = model_key_read(words);
     const GArray *names = all_names(catalogue);
-    const Name *newest = NULL;
-    for (guint i = 0; *typed.letters && !*typed.numbers && i < names->len; i++) {
+    g_autofree int *distances = g_new(int, names->len);
+    const Name *best = NULL;
+    int least = INT_MAX;
+    for (guint i = 0; i < names->len; i++) {
         const Name *name = &g_array_index(names, Name, i);
-        if (!g_str_equal(name->key.letters, typed.letters) || !known(name->key.size) ||
-            !has_sizes(catalogue, name, &typed))
-            continue;
-        if (newest && !are_alike(&derive(catalogue, newest->row)->shape,
-                                 &derive(catalogue, name->row)->shape))
-            return NULL;
-        if (!newest ||
-            g_ascii_strtod(name->key.numbers, NULL) > g_ascii_strtod(newest->key.numbers, NULL))
-            newest = name;
+        distances[i] = distance(catalogue, name, &typed);
+        if (distances[i] >= 0 && (!best || distances[i] < least ||
+                                  (distances[i] == least && generation(name) > generation(best)))) {
+            best = name;
+            least = distances[i];
+        }
     }
-    return newest ? newest->row : NULL;
+    *has_longer = false;
+    for (guint i = 0; best && i < names->len; i++) {
+        /* A name with just the typed words, or with the size, rules out those that are further. */
+        if (distances[i] < 0 || (!least && distances[i]) ||
+            (least < SIZE_NOT_NAMED && distances[i] >= SIZE_NOT_NAMED))
+            continue;
+        const Shape *shape = &derive(catalogue, best->row)->shape;
+        const Shape *other = &derive(catalogue, g_array_index(names, Name, i).row)->shape;
+        if (!are_alike(shape, other))
+            return NULL;
+        *has_longer |= shape->native_ctx < other->native_ctx;
+    }
+    return best ? best->row : NULL;
 }
 
 void model_catalogue_refuse(const ModelCatalogue *catalogue, const char *words, GError **error)
@@ -280,10 +371,10 @@ void model_catalogue_refuse(const ModelCatalogue *catalogue, const char *words, 
         for (guint i = 0; i < names->len && offered->len < MOST_OFFERED; i++) {
             const Name *name = &g_array_index(names, Name, i);
             const ModelKey *key = &name->key;
-            bool is_near = !pass
-                               ? g_str_equal(key->letters, typed.letters) &&
-                                     (known(typed.size) ? key->size == typed.size : !*typed.numbers)
-                               : model_key_same_family(key, &typed);
+            bool is_near =
+                !pass ? g_str_equal(key->letters, typed.letters) &&
+                            (known(typed.size) ? key->size == typed.size : !typed.numbers[1])
+                      : model_key_same_family(key, &typed);
             if (is_near && !g_ptr_array_find(offered, name->row->id, NULL))
                 g_ptr_array_add(offered, (char *)name->row->id);
         }

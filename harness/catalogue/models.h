@@ -1,6 +1,7 @@
 /* The shapes of well-known models. Fine-tunes share their base model's. */
 #pragma once
 
+#include "harness/catalogue/model_key.h"
 #include "harness/model/model.h"
 
 typedef struct {
@@ -9,6 +10,8 @@ typedef struct {
     const char *aliases, *source;
     const char *config; /* the keys of its config.json: "model_type=llama hidden_size=4096 ..." */
     const char *repo, *gguf_repo, *mlx_repo;
+    const char *precision;
+    double projector_gb;
     double published_params; /* as its maker or llama.cpp counts them; only a check on config */
     Flag for_tests;
     Shape shape; /* what follows from config, and over it what the row states */
@@ -34,16 +37,19 @@ const GPtrArray *model_catalogue_rows(const ModelCatalogue *catalogue);
 bool model_catalogue_lists(const ModelCatalogue *catalogue, const CatalogueModel *row);
 /* The row that the words name, such as "Llama 3.3 70B Instruct" or "deepseek-r1:14b"; or NULL. */
 const CatalogueModel *model_catalogue_row(const ModelCatalogue *catalogue, const char *words);
+/* The row that has this very id, alias or repository; or NULL. */
+const CatalogueModel *model_catalogue_exact_row(const ModelCatalogue *catalogue, const char *name);
 /* The row of which the words seem to name a fine-tune, as "Dolphin3.0-Llama3.1-8B" does; or NULL.
- */
-const CatalogueModel *model_catalogue_base_row(const ModelCatalogue *catalogue, const char *words);
-/* For a family and a size, as "Llama 70B": its newest generation, if all have the same size and
- * cache. */
-const CatalogueModel *model_catalogue_newest_row(const ModelCatalogue *catalogue,
-                                                 const char *words);
+ * base (which may be NULL) is set to what the other words say. */
+const CatalogueModel *model_catalogue_base_row(const ModelCatalogue *catalogue, const char *words,
+                                               ModelBase *base);
+/* For a size and a part of a name, as "Llama 70B" or "Mistral 123B": the plainest and newest of the
+ * rows that fit, if all have the same size and cache. Sets whether another has a longer context. */
+const CatalogueModel *model_catalogue_nearest_row(const ModelCatalogue *catalogue,
+                                                  const char *words, bool *has_longer);
 /* Sets error to say that the words name no model, with those that come nearest. */
 void model_catalogue_refuse(const ModelCatalogue *catalogue, const char *words, GError **error);
-/* A row's model, with its tensors where its config gives them. */
+/* A row's model, with its editions, and its tensors where its config gives them. */
 Model *model_catalogue_open(const ModelCatalogue *catalogue, const CatalogueModel *row,
                             GError **error);
 

@@ -1,5 +1,6 @@
 #include "harness/catalogue/resolve.h"
 
+#include "harness/catalogue/model_editions.h"
 #include "harness/catalogue/model_name.h"
 #include "harness/hub/downloads.h"
 #include "harness/hub/fetch.h"
@@ -25,57 +26,57 @@ static void add_note(Model *model, const char *format, ...)
     model->note = model_keep(model, all);
 }
 
-/* Only as Ollama writes it does a name without a size mean Ollama's usual one. */
-static const CatalogueModel *find_latest(const ModelCatalogue *catalogue, const ModelName *name)
+/* The row that Ollama would load for the name. */
+static const CatalogueModel *find_tagged(const ModelCatalogue *catalogue, const ModelName *name)
 {
-    g_autofree char *stem = g_strndup(name->words, strcspn(name->words, ":"));
-    g_autofree char *latest = g_strconcat(stem, ":latest", NULL);
-    const char *tag = name->words + strlen(stem);
-    const GPtrArray *rows = model_catalogue_rows(catalogue);
-    bool is_bare =
-        !tag[strspn(tag, ":- ")] || g_str_equal(tag, ":latest") || g_str_equal(tag, ":instruct");
-    for (guint i = 0; name->ollama && !name->repo && is_bare && i < rows->len; i++) {
-        const CatalogueModel *row = rows->pdata[i];
-        g_auto(GStrv) aliases = g_strsplit(row->aliases ? row->aliases : "", "|", -1);
-        if (g_strv_contains((const char *const *)aliases, latest))
-            return row;
-    }
-    return NULL;
+    if (!name->ollama || name->repo)
+        return NULL;
+    g_autofree char *tag =
+        g_strconcat(name->ollama, strchr(name->ollama, ':') ? "" : ":latest", NULL);
+    const CatalogueModel *row = model_catalogue_exact_row(catalogue, tag);
+    const char *id = row ? NULL : editions_model_of_tag(tag);
+    return id ? model_catalogue_exact_row(catalogue, id) : row;
 }
 
-static const CatalogueModel *find_row(const ModelCatalogue *catalogue, const ModelName *name)
+/* Only as Ollama writes it does a name without a size mean Ollama's usual one. */
+static const CatalogueModel *find_row(const ModelCatalogue *catalogue, const ModelName *name,
+                                      bool *is_tag)
 {
-    const CatalogueModel *latest = find_latest(catalogue, name);
-    if (latest && strchr(name->words, ':'))
-        return latest;
-    const CatalogueModel *row = model_catalogue_row(catalogue, name->words);
+    const CatalogueModel *row =
+        name->repo ? model_catalogue_exact_row(catalogue, name->repo) : NULL;
+    *is_tag = name->is_for_ollama || (name->ollama && strchr(name->ollama, ':'));
+    if (!row && *is_tag)
+        row = find_tagged(catalogue, name);
+    if (row)
+        return row;
+    row = model_catalogue_row(catalogue, name->words);
     /* bartowski's names start with the model's owner: "Qwen_Qwen3-8B". */
     const char *owned = strchr(name->words, '_');
     const CatalogueModel *own = !row && owned ? model_catalogue_row(catalogue, owned + 1) : NULL;
     size_t owner = owned ? (size_t)(owned - name->words) : 0;
     if (own && own->repo && !g_ascii_strncasecmp(own->repo, name->words, owner))
         row = own;
-    return row ? row : latest;
+    *is_tag = !row;
+    return row ? row : find_tagged(catalogue, name);
 }
 
-/* The name's own repository or tag goes before the catalogue's. */
+/* The name's own repository goes before the catalogue's. */
 static void take_source(Model *model, const ModelName *name)
 {
     HubRequest request = request_for(name, NULL);
-    const Quant *quant = name->quant ? quant_find(name->quant, NULL) : NULL;
-    if (!model->format && !model->is_quantised)
+    const Quant *quant = name->quant ? quant_find_in(name->quant, name->format, NULL) : NULL;
+    if (!model->format && !model->is_quantised && !model->named_edition) {
         model->named_quant = model_keep(model, quant ? quant->name : name->quant);
+        model->named_format = name->format;
+    }
     if (name->repo && (hub_wants_gguf(&request) || text_is(model->format, "gguf"))) {
         model->source.gguf_repo = model_keep(model, name->repo);
         model->source.file = name->file ? model_keep(model, name->file) : model->source.file;
         model->source.ollama_tag = NULL;
-    } else if (name->repo) {
+    } else if (name->repo && !text_is(model->source.gguf_repo, name->repo)) {
         g_autofree char *label = quant_in_text(name->repo, NULL);
         model->source.repo = model_keep(model, name->repo);
         model->source.repo_has_quant = label != NULL;
-    } else if (name->ollama && strchr(name->ollama, ':') && model->source.ollama_tag &&
-               !name->quant) {
-        model->source.ollama_tag = model_keep(model, name->ollama);
     }
 }
 
@@ -104,28 +105,45 @@ static Model *open_download(const ModelName *name, const char *quant, bool *is_t
 }
 
 static Model *open_row(const ModelCatalogue *catalogue, const CatalogueModel *row,
-                       const ModelName *name, GError **error)
+                       const ModelName *name, bool is_tag, GError **error)
 {
     Model *model = model_catalogue_open(catalogue, row, error);
-    if (model)
-        take_source(model, name);
-    if (model && row == find_latest(catalogue, name) &&
-        row != model_catalogue_row(catalogue, name->words))
+    if (!model)
+        return NULL;
+    is_tag &= !name->repo;
+    model->named_edition = is_tag ? editions_find_tag(model, name->ollama) : NULL;
+    if (is_tag && !model->named_edition) /* a user's alias */
+        model->source.ollama_tag = model_keep(model, name->ollama);
+    take_source(model, name);
+    ModelKey key = model_key_read(name->words);
+    if (is_tag && !known(key.size))
         add_note(model, "As for Ollama, %s means %s.", name->ollama, row->id);
     return model;
 }
 
-static Model *open_fine_tune(const ModelCatalogue *catalogue, const CatalogueModel *base,
-                             const ModelName *name, GError **error)
+static Model *open_fine_tune(const ModelCatalogue *catalogue, const CatalogueModel *row,
+                             const ModelBase *base, const ModelName *name, GError **error)
 {
-    Model *model = model_catalogue_open(catalogue, base, error);
+    Model *model = model_catalogue_open(catalogue, row, error);
     if (!model)
         return NULL;
     bool has_tag = name->ollama && !name->repo && strchr(name->ollama, ':');
     model->source = (ModelSource){0};
+    g_clear_pointer(&model->editions, g_array_unref);
     take_source(model, name);
     model->source.ollama_tag = has_tag ? model_keep(model, name->ollama) : NULL;
-    add_note(model, "By its name alone, this is taken to have the shape of %s.", base->id);
+    /* A shorter one may be the context that somebody ran it with. */
+    model->native_ctx_guessed = !(base->context >= model->shape.native_ctx);
+    if (base->context)
+        add_note(model, "The name's %.0f tokens are taken as %s.", base->context,
+                 model->native_ctx_guessed
+                     ? "no limit of the model's; give --context to ask for them"
+                     : "its longest context");
+    if (!model->native_ctx_guessed)
+        model->shape.native_ctx = base->context;
+    if (*base->unknown)
+        add_note(model, "\"%s\" is taken as the name of a fine-tune.", base->unknown);
+    add_note(model, "By its name alone, this is taken to have the shape of %s.", row->id);
     return model;
 }
 
@@ -140,12 +158,40 @@ static Model *open_on_hub(const ModelCatalogue *catalogue, const ModelName *name
         take_source(model, name);
         return model;
     }
-    const CatalogueModel *base = model_catalogue_base_row(catalogue, name->words);
-    if (base && status == HUB_UNAVAILABLE && (model = open_fine_tune(catalogue, base, name, error)))
-        add_note(model, "%s.", cause->message);
-    else if (!base || status != HUB_UNAVAILABLE)
+    ModelBase base;
+    const CatalogueModel *row =
+        status == HUB_UNAVAILABLE ? model_catalogue_base_row(catalogue, name->words, &base) : NULL;
+    if (!row)
         g_propagate_error(error, g_steal_pointer(&cause));
+    else if ((model = open_fine_tune(catalogue, row, &base, name, error)))
+        add_note(model, "%s.", cause->message);
     return model;
+}
+
+/* For a name that is not wholly one of the catalogue's. NULL without an error if none fits. */
+static Model *open_likeness(const ModelCatalogue *catalogue, const ModelName *name, GError **error)
+{
+    bool has_longer = false;
+    const CatalogueModel *row = model_catalogue_nearest_row(catalogue, name->words, &has_longer);
+    Model *model = row ? open_row(catalogue, row, name, false, error) : NULL;
+    if (model) {
+        model->native_ctx_guessed |= has_longer;
+        add_note(model, "The name is not whole; the plainest and newest model that fits is %s.",
+                 row->id);
+    }
+    if (row)
+        return model;
+    ModelBase base;
+    row = model_catalogue_base_row(catalogue, name->words, &base);
+    /* In Ollama's own library, what follows the colon says how a model is stored. */
+    g_autofree char *tags =
+        name->ollama && strchr(name->ollama, ':') ? editions_list_family(name->ollama) : NULL;
+    if (tags && (!row || *base.unknown)) {
+        g_set_error(error, TOKCAL_ERROR, ERROR_INPUT,
+                    "unknown model \"%s\"; the tags that are known include %s", name->ollama, tags);
+        return NULL;
+    }
+    return row ? open_fine_tune(catalogue, row, &base, name, error) : NULL;
 }
 
 /* Whether a name that is no file was meant as one. */
@@ -162,7 +208,7 @@ static bool is_lost_path(const char *text, const ModelName *name)
 
 static bool is_listed_id(const ModelCatalogue *catalogue, const char *text)
 {
-    const CatalogueModel *row = strchr(text, '/') ? NULL : model_catalogue_row(catalogue, text);
+    const CatalogueModel *row = model_catalogue_exact_row(catalogue, text);
     return row && text_is(row->id, text);
 }
 
@@ -183,36 +229,30 @@ static Model *open_name(const ModelCatalogue *catalogue, const char *text, const
     bool is_file = !name->is_address && !name->file && g_str_has_suffix(text, ".gguf");
     if (is_path && (is_file ? strchr(text, '/') != NULL : !name->repo))
         return model_describe(text, error);
-    const CatalogueModel *row = name->revision ? NULL : find_row(catalogue, name);
+    bool is_tag = false;
+    const CatalogueModel *row = name->revision ? NULL : find_row(catalogue, name, &is_tag);
     bool is_there = false;
     Model *model = open_download(name, quant, &is_there, error);
     if (is_there)
         return model;
     if (row) {
-        model = open_row(catalogue, row, name, error);
+        model = open_row(catalogue, row, name, is_tag, error);
         if (model && is_file)
             add_note(model, "There is no file %s; this is the catalogue's %s.", text, row->id);
         return model;
     }
     if (name->repo && !is_path)
         return open_on_hub(catalogue, name, quant, error);
-    row = name->repo ? NULL : model_catalogue_base_row(catalogue, name->words);
-    if (row) {
-        model = open_fine_tune(catalogue, row, name, error);
-        if (model && is_file)
-            add_note(model, "There is no file %s.", text);
+    g_autoptr(GError) cause = NULL;
+    model = name->repo ? NULL : open_likeness(catalogue, name, &cause);
+    if (model && is_file)
+        add_note(model, "There is no file %s.", text);
+    if (cause)
+        g_propagate_error(error, g_error_copy(cause));
+    if (model || cause)
         return model;
-    }
     if (is_path)
         return model_describe(text, error);
-    row = model_catalogue_newest_row(catalogue, name->words);
-    if (row) {
-        model = open_row(catalogue, row, name, error);
-        if (model)
-            add_note(model, "No generation is named; this is the newest of that size, %s.",
-                     row->id);
-        return model;
-    }
     model_catalogue_refuse(catalogue, g_strstrip(name->words), error);
     return NULL;
 }
@@ -221,8 +261,12 @@ Model *model_resolve(const ModelCatalogue *catalogue, const char *name, const ch
                      GError **error)
 {
     /* An id wins over a file or folder called so, which "./" still reaches. */
-    if (is_listed_id(catalogue, name))
-        return model_catalogue_open(catalogue, model_catalogue_row(catalogue, name), error);
+    if (is_listed_id(catalogue, name)) {
+        Model *model = model_catalogue_open(catalogue, model_catalogue_row(catalogue, name), error);
+        if (model && !model->source.repo && hub_is_repo_id(name))
+            model->source.repo = model_keep(model, name);
+        return model;
+    }
     if (g_file_test(name, G_FILE_TEST_EXISTS))
         return model_describe(name, error);
     return check_name(name, error) ? open_name(catalogue, name, quant, error) : NULL;
@@ -277,7 +321,7 @@ char *model_locate(const char *text, GError **error)
         path = downloads_find_ollama(name->ollama);
     /* A repository or a file that was named is not replaced by another of the same model. */
     const CatalogueModel *row =
-        name->repo || model_is_path(text) ? NULL : find_row(catalogue, name);
+        name->repo || model_is_path(text) ? NULL : find_row(catalogue, name, &(bool){false});
     if (!path && row)
         path = locate_row(catalogue, row, name->quant);
     if (!path)

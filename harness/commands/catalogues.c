@@ -53,6 +53,17 @@ static void print_table(const Table *table, const Options *options)
         table_print(table);
 }
 
+static const char *usual_gguf_repo(const Model *model)
+{
+    for (guint i = 0; !model->source.gguf_repo && model->editions && i < model->editions->len;
+         i++) {
+        const Edition *edition = &g_array_index(model->editions, Edition, i);
+        if (!edition->is_tag && edition->quant->format == QUANT_GGUF)
+            return edition->name;
+    }
+    return model->source.gguf_repo;
+}
+
 static bool add_model(Table *table, const ModelCatalogue *catalogue, const CatalogueModel *row,
                       GError **error)
 {
@@ -63,12 +74,12 @@ static bool add_model(Table *table, const ModelCatalogue *catalogue, const Catal
     table_add_text(table, row->id);
     table_add_numbers(table,
                       (double[]){shape->params / 1e9, shape->active_params / 1e9, shape->native_ctx,
-                                 shape->params, row->published_params},
-                      5);
+                                 shape->params, row->published_params, model->projector_bytes},
+                      6);
     table_add_texts(table,
-                    (const char *[]){model->source.ollama_tag, row->repo, row->gguf_repo, row->base,
-                                     shape->architecture, row->source},
-                    6);
+                    (const char *[]){model->source.ollama_tag, row->repo, usual_gguf_repo(model),
+                                     row->base, shape->architecture, model->precision, row->source},
+                    7);
     return true;
 }
 
@@ -80,11 +91,13 @@ static bool list_models(void *data, char **arguments, GError **error)
                                      {"native_ctx", "Context", CELL_NUMBER, 0},
                                      {"params", NULL, CELL_NUMBER, 0},
                                      {"published_params", NULL, CELL_NUMBER, 0},
+                                     {"projector_bytes", NULL, CELL_NUMBER, 0},
                                      {"ollama", "Ollama", CELL_TEXT, 0},
                                      {"repo", "Hugging Face", CELL_TEXT, 0},
                                      {"gguf_repo", NULL, CELL_TEXT, 0},
                                      {"base", NULL, CELL_TEXT, 0},
                                      {"architecture", NULL, CELL_TEXT, 0},
+                                     {"precision", NULL, CELL_TEXT, 0},
                                      {"source", NULL, CELL_TEXT, 0},
                                      {0}};
     const Options *options = data;
@@ -94,7 +107,7 @@ static bool list_models(void *data, char **arguments, GError **error)
     g_autofree char *words = g_strjoinv(" ", arguments);
     g_autoptr(ModelName) name = model_name_read(words);
     const CatalogueModel *named = model_catalogue_row(catalogue, name->words);
-    named = named ? named : model_catalogue_base_row(catalogue, name->words);
+    named = named ? named : model_catalogue_base_row(catalogue, name->words, NULL);
     const GPtrArray *rows = model_catalogue_rows(catalogue);
     g_autoptr(Table) table = table_new(columns);
     for (guint i = 0; i < rows->len; i++) {

@@ -18,8 +18,8 @@ typedef struct {
     bool state_in_all;       /* attention layers hold recurrent state too */
     bool no_attention;
     bool no_cache;
-    bool
-        unmodelled; /* compressed, indexed or looped caches, which the plain sums would get wrong */
+    bool compresses; /* beside its window, a layer keeps one key for every so many tokens */
+    bool unmodelled; /* indexed or looped caches, which the plain sums would get wrong */
 } Architecture;
 
 static const Architecture architectures[] = {
@@ -27,7 +27,7 @@ static const Architecture architectures[] = {
     {"arwkv7", .no_attention = true},
     {"cohere2", .swa_period = 4},
     {"cohere2moe", .swa_period = 4, .global_first = true},
-    {"deepseek4", .unmodelled = true},
+    {"deepseek4", .compresses = true},
     {"deepseek41", .unmodelled = true},
     {"dots3note", .unmodelled = true},
     {"dream", .no_cache = true},
@@ -96,6 +96,17 @@ static double kv_heads(const Gguf *gguf, size_t layer)
 {
     const char *key = ".attention.head_count_kv";
     return gguf_layer_count(gguf, gguf_find(gguf, key) ? key : ".attention.head_count", layer);
+}
+
+/* Such a layer of Llama 3.2 Vision reads the image, and keeps nothing of the text. */
+static bool attends_to_image(const Gguf *gguf, size_t layer)
+{
+    const char *key = ".attention.cross_attention_layers";
+    const GgufValue *list = gguf_find(gguf, key);
+    for (size_t i = 0; list && i < MIN(list->count, GGUF_MAX_LAYERS); i++)
+        if (gguf_layer_count(gguf, key, i) == (double)layer)
+            return true;
+    return false;
 }
 
 static bool layer_attends(const Gguf *gguf, const Architecture *architecture, size_t layer)
@@ -210,6 +221,8 @@ static void add_layers(const Gguf *gguf, const Architecture *architecture, Shape
     shape->n_attention_layers = shape->n_swa_layers = 0;
     shape->kv_token_bytes = shape->swa_token_bytes = shape->state_bytes = 0;
     for (size_t layer = 0; layer < (size_t)shape->n_layers; layer++) {
+        if (attends_to_image(gguf, layer))
+            continue;
         bool attends = layer_attends(gguf, architecture, layer);
         if (architecture->state_in_all || (!attends && !only_feeds_forward(gguf, layer)))
             shape->state_bytes += state_bytes;
@@ -224,13 +237,43 @@ static void add_layers(const Gguf *gguf, const Architecture *architecture, Shape
         shape->swa_window = window;
 }
 
+/* As llama-kv-cache-dsv4.cpp: keys serve as values, and the layers that compress least also keep
+ * an indexer's key. The compressors' own state, of about 12 MB, is left out. */
+static void add_compressed_layers(const Gguf *gguf, Shape *shape)
+{
+    const double indexed_ratio = 4;
+    double key = gguf_count(gguf, ".attention.key_length");
+    double window = gguf_count(gguf, ".attention.sliding_window");
+    double whole_layers = 0;
+    double values = 0;
+    for (size_t layer = 0; layer < (size_t)shape->n_layers; layer++) {
+        double ratio = gguf_layer_count(gguf, ".attention.compress_ratios", layer);
+        double index =
+            ratio == indexed_ratio ? gguf_count(gguf, ".attention.indexer.key_length") : 0;
+        whole_layers += ratio == 0 ? 0 : 1 / ratio;
+        values += ratio == 0 ? 0 : (key + index) / ratio;
+    }
+    if (!known(values + key + window))
+        return;
+    /* Together they attend as much as so many layers would that see every token. */
+    shape->n_attention_layers = ceil(whole_layers);
+    shape->n_swa_layers = shape->n_layers - shape->n_attention_layers;
+    shape->swa_window = window;
+    shape->kv_token_bytes = ceil(CACHE_VALUE_BYTES * values);
+    shape->swa_token_bytes = CACHE_VALUE_BYTES * key * shape->n_layers;
+    shape->state_bytes = 0;
+}
+
 void cache_describe(const Gguf *gguf, Shape *shape)
 {
     const Architecture *architecture = find_architecture(gguf);
     shape->n_layers = cache_trunk_layers(gguf);
     if (!(shape->n_layers > 0) || architecture->unmodelled || gguf_find(gguf, CACHE_UNCLEAR_KEY))
         return;
-    add_layers(gguf, architecture, shape);
+    if (architecture->compresses)
+        add_compressed_layers(gguf, shape);
+    else
+        add_layers(gguf, architecture, shape);
     /* With a size missing, the heads of some layers must not pass for those of all. */
     if (architecture->no_attention || !known(shape->kv_token_bytes + shape->swa_token_bytes))
         return;

@@ -273,8 +273,6 @@ static void find_unread_keys(Config *config, const ModelType *type)
 {
     const cJSON *keys = config->sources[0] ? config->sources[0] : config->sources[1];
     double layers = config_count(config, ".block_count");
-    if (type && type->flags & LAYOUT_LOW_RANK_OUTPUT)
-        config_get(config, "compress_ratios"); /* they shape the cache, which is not modelled */
     for (const cJSON *item = cJSON_IsObject(keys) ? keys->child : NULL; item; item = item->next)
         if (!g_hash_table_contains(config->read, item) && bears_on_layers(item, layers, type))
             config_set_unclear(config, item->string);
@@ -414,6 +412,10 @@ Gguf *config_to_header(const cJSON *json, TensorKnowledge *tensors, GError **err
     if (!check_sizes(&config, error))
         return NULL;
 
+    if (flags & LAYOUT_LOW_RANK_OUTPUT)
+        config_copy_list(&config, ".attention.compress_ratios", "compress_ratios");
+    if (text_is(gguf_architecture(gguf), "mllama"))
+        config_copy_list(&config, ".attention.cross_attention_layers", "cross_attention_layers");
     find_unread_keys(&config, type);
     gguf_set_text(gguf, CACHE_UNCLEAR_KEY, config.unclear);
     if (gguf_find(gguf, ".attention.sliding_window_pattern") &&

@@ -76,3 +76,18 @@ void config_default(Config *config, const char *key, double value)
     if (value <= UINT32_MAX && !gguf_find(config->gguf, key))
         gguf_set_count(config->gguf, key, value);
 }
+
+void config_copy_list(Config *config, const char *key, const char *names)
+{
+    const cJSON *list = config_get(config, names);
+    if (!cJSON_IsArray(list))
+        return;
+    GgufValue *value = gguf_set(config->gguf, key, VALUE_U32, true);
+    for (const cJSON *item = list->child; item; item = item->next) {
+        double size = config_item_size(config, item, list->string);
+        if (known(size))
+            gguf_append_number(value, size);
+        else
+            config_set_unclear(config, list->string);
+    }
+}

@@ -23,5 +23,7 @@ void config_set_unclear(Config *config, const char *key);
 
 /* Of the header that is being made. */
 double config_count(const Config *config, const char *key);
+/* Sets a key of the header to a list of sizes, if the config has it. */
+void config_copy_list(Config *config, const char *key, const char *names);
 /* Sets a key of the header, unless it is set or the value unknown. */
 void config_default(Config *config, const char *key, double value);

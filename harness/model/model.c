@@ -22,6 +22,7 @@ static Model *model_new(void)
 void model_free(Model *model)
 {
     g_clear_pointer(&model->header, gguf_free);
+    g_clear_pointer(&model->editions, g_array_unref);
     g_strfreev(model->files);
     g_string_chunk_free(model->strings);
     g_free(model);
@@ -151,6 +152,19 @@ static bool read_gguf(Model *model, const char *path, GError **error)
     return true;
 }
 
+/* The blocks of a vision tower, and a connector of two layers, in 16 bits. */
+static double vision_tower_bytes(const cJSON *json, double hidden)
+{
+    const cJSON *tower = json_get(json, "vision_config");
+    double layers = known_or(json_number(tower, "num_hidden_layers"), json_number(tower, "depth"));
+    double width = known_or(json_number(tower, "embed_dim"), json_number(tower, "hidden_size"));
+    double inner = known_or(json_number(tower, "intermediate_size"), 4 * width);
+    double matrices = text_is(json_text(tower, "hidden_act"), "silu") ? 3 : 2;
+    double bytes =
+        2 * (layers * width * (4 * width + matrices * inner) + 4 * width * (4 * width + hidden));
+    return bytes > 0 && isfinite(bytes) ? bytes : 0;
+}
+
 static bool take_config(Model *model, const cJSON *json, const char *name, GError **error)
 {
     model->header = config_to_header(json, &model->tensors, error);
@@ -158,6 +172,7 @@ static bool take_config(Model *model, const cJSON *json, const char *name, GErro
         return fail_at(error, "%s: ", name);
     model->shape = model_header_shape(model->header);
     model->shape.weight_mix = NULL; /* a config.json names no tensor types */
+    model->projector_bytes = vision_tower_bytes(json, model->shape.hidden);
     if (model->tensors == TENSORS_GUESSED) {
         model->estimated_params = model->shape.params;
         model->estimated_active_params = model->shape.active_params;

@@ -4,6 +4,7 @@
 #include "harness/base/field.h"
 #include "harness/base/json.h"
 #include "harness/model/model_type.h"
+#include "harness/model/quant.h"
 #include "harness/scenario/allocation.h"
 #include "harness/scenario/shape_fields.h"
 
@@ -19,6 +20,16 @@ typedef struct {
     bool repo_has_quant; /* its name says the model's named_quant */
 } ModelSource;
 
+/* A model as someone has published it: in one quantisation, at one address. */
+typedef struct {
+    const char *name, *label; /* "unsloth/Qwen3-8B-GGUF" and "Q4_K_M"; "llama3.2" and "1b" */
+    bool is_tag;              /* in Ollama's library, not on the Hub */
+    const Quant *quant;
+    double bytes;    /* NAN if unknown. Only a GGUF on the Hub has its projector apart */
+    double rounding; /* half the last digit of that figure, in bytes */
+    double projector_bytes, native_ctx;
+} Edition;
+
 typedef struct {
     const char *name;    /* without folder, quantisation, shard number or extension */
     const char *format;  /* "gguf", "safetensors", "mlx", or NULL for a bare config.json */
@@ -33,13 +44,19 @@ typedef struct {
     bool is_projector; /* an mmproj file: the vision or audio part of a model */
     /* For a config.json of an unknown model type, whose shape has neither. */
     double estimated_params, estimated_active_params;
-    TensorKnowledge tensors; /* for a config.json */
-    double stated_bits;      /* of a layer's weight, by a config.json's quantization_config */
-    bool is_quantised;       /* by such a config, whether or not its bits are understood */
-    const char *listed_id;   /* of the catalogue's model with this shape, if it was named so */
-    const char *named_quant; /* the quantisation in a name that is not a file's */
-    const char *note;        /* how a name was taken, where that is not evident */
+    TensorKnowledge tensors;  /* for a config.json */
+    double stated_bits;       /* of a layer's weight, by a config.json's quantization_config */
+    bool is_quantised;        /* by such a config, whether or not its bits are understood */
+    const char *listed_id;    /* of the catalogue's model with this shape, if it was named so */
+    const char *named_quant;  /* the quantisation in a name that is not a file's */
+    QuantFormat named_format; /* that such a name implies */
+    const char *note;         /* how a name was taken, where that is not evident */
+    bool native_ctx_guessed;  /* it is that of the model which this one derives from */
+    const char *precision;    /* in which its maker published it; NULL is 16 bits */
+    double projector_bytes;   /* of its parts for vision and audio, in 16 bits; 0 if it has none */
     ModelSource source;
+    GArray *editions;             /* of Edition, the usual ones first; NULL if none is known */
+    const Edition *named_edition; /* the tag of Ollama's by which it was named */
     GStringChunk *strings;
 } Model;
 

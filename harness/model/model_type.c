@@ -93,6 +93,8 @@ static const ModelType types[] = {
     SIZED("minimax_m3", "minimax-m3", 0, NULL),
     SIZED("ministral", "llama", 0, NULL),
     SIZED("mistral4", "mistral4", 0, NULL),
+    SIZED("mllama", "mllama", 0, NULL),
+    SIZED("mllama_text_model", "mllama", 0, NULL),
     SIZED("muse_glimmer", "muse-glimmer", LAYOUT_POST_NORMS | LAYOUT_ATTENTION_GATE, NULL),
     SIZED("nemotron", "nemotron", LAYOUT_UNGATED, NULL),
     SIZED("nemotron-nas", "deci", 0, NULL),

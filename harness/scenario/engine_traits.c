@@ -35,7 +35,8 @@ static const EngineTraits engines[] = {
     {"ollama", "Ollama", RUNTIME_GGML, .is_server = true, GGUF_WEIGHTS, .flags = &ollama_flags,
      .backends = LIST("cuda", "rocm", "metal", "vulkan", "cpu"),
      .cache_types = LIST("f16", "q8_0", "q4_0"), .has_one_cache_type = true,
-     .split_modes = LIST("layer"), .spill = SPILL_BY_ITSELF, .most_requests = 256,
+     .split_modes = LIST("layer"), .spill = SPILL_BY_ITSELF, .takes_tags = true,
+     .most_requests = 256,
      .serial_architectures =
          LIST("qwen35", "qwen3vl", "qwen3next", "lfm2", "nemotron_h", "mllama")},
     {"lemonade", "Lemonade", RUNTIME_GGML, .is_server = true, LLAMA_CPP_SETTINGS,

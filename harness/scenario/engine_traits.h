@@ -31,6 +31,7 @@ typedef struct {
     bool is_server;
     bool keeps_logits; /* for a whole micro-batch, in every build */
     QuantFormat format;
+    bool takes_tags;             /* of Ollama's library, and always with their vision */
     const char *const *quants;   /* that are worth offering, the largest first */
     const char *usual_quant;     /* where neither the user nor the model's maker names one */
     const char *const *backends; /* NULL is any */
@@ -43,7 +44,7 @@ typedef struct {
     /* The starts of the architectures that it serves one request at a time, or NULL. */
     const char *const *serial_architectures;
     const char *const *too_old; /* the architectures of cards that it has no kernels for, or NULL */
-    const EngineFlags *flags; /* how its settings are spelt, or NULL */
+    const EngineFlags *flags;   /* how its settings are spelt, or NULL */
 } EngineTraits;
 
 /* NULL is llama-server. An engine that the table lacks gets traits that promise nothing. */

@@ -63,6 +63,12 @@ static const char *refuse_cache(const Shape *shape, const Settings *settings)
                                                                : NULL;
 }
 
+bool llama_lacks_architecture(const Scenario *scenario)
+{
+    return engine_traits(scenario->engine)->runtime == RUNTIME_GGML &&
+           text_is(scenario->shape.architecture, "mllama");
+}
+
 const char *llama_refusal(const Scenario *scenario)
 {
     if (engine_traits(scenario->engine)->runtime != RUNTIME_GGML)
