@@ -63,20 +63,27 @@ static void estimate_size(Subject *subject, const Quant *quant)
     sizes->embedding = is_known ? tables * quant->bits / 8 : 0;
     subject->shape.weight_mix = NULL;
     subject->size_estimated = true;
-    sizes->doubt = quant_doubt(quant, false);
+    sizes->doubt = quant_doubt(quant, shape, false);
 }
 
-/* llama-bench loads none, and mlx_lm leaves it out. A file on this machine is counted as it is. */
-static void take_own_projector(Subject *subject)
+static bool loads_projector(const Subject *subject)
 {
     const Model *model = subject->model;
-    const Edition *edition = subject->edition;
-    bool is_listed = model && model->listed_id;
-    bool is_loaded = subject->format == QUANT_SAFETENSORS
-                         ? model && !(subject->is_own_file && model->tensor_bytes > 0)
-                         : is_listed && engine_traits(subject->engine)->is_server &&
-                               (subject->format == QUANT_GGUF || (edition && edition->is_tag));
-    double own = !is_loaded ? 0 : edition ? subject->sizes.projector : model->projector_bytes;
+    const EngineTraits *engine = engine_traits(subject->engine);
+    if (!model || !engine->is_server)
+        return false;
+    if (subject->format == QUANT_SAFETENSORS) /* a folder's size already holds it */
+        return !subject->is_own_file || !(model->tensor_bytes > 0);
+    if (subject->format == QUANT_MLX) /* mlx_lm leaves it out */
+        return subject->edition && subject->edition->is_tag;
+    return model->listed_id || (subject->is_own_file && engine->takes_tags);
+}
+
+static void take_own_projector(Subject *subject)
+{
+    double own = !loads_projector(subject) ? 0
+                 : subject->edition        ? subject->sizes.projector
+                                           : subject->model->projector_bytes;
     subject->sizes.projector = known_or(subject->given_projector, own);
 }
 
@@ -88,7 +95,7 @@ static void take_quant(Subject *subject, const Quant *quant)
     if (model && model->header->tensors->len && !subject->is_resized && !quant->is_sized_by_bits &&
         quant_apply(quant, model->header, NULL)) {
         take_tensors(subject);
-        subject->sizes.doubt = quant_doubt(quant, true);
+        subject->sizes.doubt = quant_doubt(quant, &subject->shape, true);
     } else {
         estimate_size(subject, quant);
     }

@@ -101,6 +101,10 @@ static Model *open_download(const ModelName *name, const char *quant, bool *is_t
         take_source(model, name);
     if (model && blob)
         model->source.ollama_tag = model_keep(model, name->ollama);
+    g_autofree char *path = model && blob ? downloads_find_ollama_projector(name->ollama) : NULL;
+    g_autoptr(Model) projector = path ? model_describe(path, NULL) : NULL;
+    if (projector)
+        model->projector_bytes = projector->file_bytes;
     return model;
 }
 

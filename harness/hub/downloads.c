@@ -112,7 +112,7 @@ static char *find_manifest(const char *store, const char *name)
                                        halves[1] ? halves[1] : "latest", NULL});
 }
 
-static char *find_blob(const char *store, const char *name)
+static char *find_blob(const char *store, const char *name, const char *type)
 {
     g_autofree char *path = find_manifest(store, name);
     g_autoptr(cJSON) manifest = path && g_file_test(path, G_FILE_TEST_IS_REGULAR)
@@ -121,20 +121,30 @@ static char *find_blob(const char *store, const char *name)
     const cJSON *layer = NULL;
     cJSON_ArrayForEach (layer, json_get(manifest, "layers")) {
         g_autofree char *digest = g_strdup(json_text(layer, "digest"));
-        if (digest && text_is(json_text(layer, "mediaType"), "application/vnd.ollama.image.model"))
+        if (digest && text_is(json_text(layer, "mediaType"), type))
             return find_below(store,
                               (const char *[]){"blobs", g_strdelimit(digest, ":", '-'), NULL});
     }
     return NULL;
 }
 
-char *downloads_find_ollama(const char *name)
+static char *find_layer(const char *name, const char *type)
 {
     const char *named = hub_variable("OLLAMA_MODELS");
     if (named)
-        return find_blob(named, name);
+        return find_blob(named, name, type);
     g_autofree char *own = g_build_filename(g_get_home_dir(), ".ollama", "models", NULL);
-    char *blob = find_blob(own, name);
+    char *blob = find_blob(own, name, type);
     /* Where the service of Ollama's Linux installer keeps them. */
-    return blob ? blob : find_blob("/usr/share/ollama/.ollama/models", name);
+    return blob ? blob : find_blob("/usr/share/ollama/.ollama/models", name, type);
+}
+
+char *downloads_find_ollama(const char *name)
+{
+    return find_layer(name, "application/vnd.ollama.image.model");
+}
+
+char *downloads_find_ollama_projector(const char *name)
+{
+    return find_layer(name, "application/vnd.ollama.image.projector");
 }

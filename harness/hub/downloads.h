@@ -11,3 +11,5 @@ GPtrArray *downloads_list_repos(void);
 
 /* The GGUF of "qwen3:8b", "user/model" or "hf.co/owner/name:Q4_K_M". */
 char *downloads_find_ollama(const char *name);
+/* The path of the tag's projector, where that is a file of its own. */
+char *downloads_find_ollama_projector(const char *name);

@@ -183,16 +183,18 @@ double quant_estimate_bytes(const Quant *quant, const Shape *shape)
            8;
 }
 
-/* Nine in ten published files lie within these; docs/models.md has the counts. */
-double quant_doubt(const Quant *quant, bool has_tensors)
+/* Nine in ten published GGUFs and MLX repositories lie within these; docs/models.md has the counts.
+ * Makers of 4-bit safetensors often leave a hybrid or windowed model's attention in 16 bits. */
+double quant_doubt(const Quant *quant, const Shape *shape, bool has_tensors)
 {
     if (quant->bits >= 16)
         return 0.01;
-    if (quant->format == QUANT_SAFETENSORS) /* makers leave different layers in 16 bits */
-        return quant->bits < 8 ? 0.25 : 0.08;
-    if (quant->format == QUANT_MLX || has_tensors)
+    if (quant->format == QUANT_GGUF)
+        return has_tensors ? 0.04 : 0.18;
+    if (quant->format == QUANT_MLX || quant->bits >= 8 ||
+        quant_keeps_mxfp4_experts(quant, shape->architecture))
         return 0.04;
-    return 0.18;
+    return shape->state_bytes > 0 || shape->n_swa_layers > 0 ? 0.3 : 0.1;
 }
 
 const Quant *quant_of_file_type(double file_type)
