@@ -109,6 +109,7 @@ def test_a_fit_of_a_rig_answers_for_that_rig_alone(store):
     unfitted = store.ask(RIG, "phi-4")
     assert before[2] < typical[1] < before[0]
     store.fit_rows(store.measured(asked, 0.8), "--machine", "box")
+    assert "\nrtx-3090  " not in store.report and f"\n{RIG}  box " in store.report
     assert store.rates(others) == pytest.approx(before, rel=1e-6)
     expected = pytest.approx([0.8 * tps for tps in typical], rel=0.04)
     assert store.rates(on("box", asked)) == expected

@@ -27,7 +27,7 @@ static Table *ask_machines(const Question *question)
     if (target.rig.machine || !target.rig.device.id || question->formula != FORMULA_STRUCTURAL)
         return table;
     g_autoptr(GPtrArray) machines =
-        measured_machines(question->constants, target.rig.device.id, target.rig.backend);
+        measured_machines(question->constants, target_id(&target), target.rig.backend);
     Question own = *question;
     own.target = &target;
     for (guint i = 0; i < machines->len; i++) {

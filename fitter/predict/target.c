@@ -18,6 +18,18 @@ void target_free(Target *target)
     g_free(target);
 }
 
+Device target_device(const Target *target)
+{
+    Device device = target->rig.device;
+    if (!target->rig.cards)
+        return device;
+    device.id = device.name = target->id;
+    device.bandwidth_gbs = NAN;
+    for (int i = 1; i < target->rig.settings.n_gpus; i++)
+        device.memory_gb += target->rig.cards[i].memory_gb;
+    return device;
+}
+
 const char *target_backend(const char *label, const Constants *constants, GError **error)
 {
     const char *backend = backend_name(label);

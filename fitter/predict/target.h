@@ -28,6 +28,9 @@ static inline const char *target_id(const Target *target)
     return target->id ? target->id : target->rig.device.id;
 }
 
+/* For a table's row: unlike cards are one device with the memory of all, and no bandwidth. */
+Device target_device(const Target *target);
+
 /* Borrows from its arguments. Knows the devices that the constants have a row for, too. For this
  * machine's processor, measures the RAM's bandwidth if nothing states it. */
 Target *target_open(const TargetOptions *given, const DeviceCatalogue *catalogue,

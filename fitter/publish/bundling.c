@@ -142,7 +142,8 @@ static void add_devices(Packer *packer)
         if (!id || device_by_id(catalogue, id, NULL) || !g_hash_table_add(seen, (char *)id))
             continue;
         Measured measured = measured_find(constants, id, NULL);
-        add_device(packer, measured.device, measured.backend);
+        if (!device_is_rig(&measured.device))
+            add_device(packer, measured.device, measured.backend);
     }
 }
 

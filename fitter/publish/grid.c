@@ -114,7 +114,7 @@ static void add_their_kinds(Grid *grid)
 {
     for (guint i = 0; i < grid->own; i++) {
         const Target *own = grid->targets->pdata[i];
-        add_own_device(grid, grid->question.constants, own->rig.device.id, NULL, own->rig.backend);
+        add_own_device(grid, grid->question.constants, target_id(own), NULL, own->rig.backend);
     }
 }
 

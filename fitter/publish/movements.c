@@ -255,7 +255,7 @@ static void find_moves(GArray *moves, const Grid *grid, const Target *target,
 
 static void add_move(Table *table, const Move *move)
 {
-    const char *names[] = {move->target->rig.device.id, move->target->rig.machine,
+    const char *names[] = {target_id(move->target), move->target->rig.machine,
                            move->target->rig.backend, move->subject->name};
     bool has_turned = move->verdicts[0] != move->verdicts[1];
     table_add_texts(table, names, G_N_ELEMENTS(names));

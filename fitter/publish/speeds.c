@@ -112,14 +112,14 @@ static const char *name_target(Language *language, const Target *target, const c
 {
     if (!target->rig.machine)
         return device;
-    return text_is(target->rig.machine, target->rig.device.id)
+    return text_is(target->rig.machine, target_id(target))
                ? SAY_WITH(language, "speeds.one_machine", device)
                : SAY_WITH(language, "speeds.machine", device, target->rig.machine);
 }
 
 static void add_matrix_row(Page *page, const DeviceRow *row)
 {
-    const Device *device = &row->target->rig.device;
+    const Device *device = (Device[]){target_device(row->target)};
     const char *backend = row->target->rig.backend;
     g_string_append(page->html, row->is_own ? "<tr class=\"own\"><th>" : "<tr><th>");
     html_text(page->html, name_target(page->language, row->target, grid_device_name(device)));
@@ -190,7 +190,7 @@ static void add_tables(Page *page, const Grid *grid, const GArray *rows)
     g_autoptr(GHashTable) numbers = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
     for (guint i = 0; i < rows->len; i++) {
         const DeviceRow *row = &g_array_index(rows, DeviceRow, i);
-        const Device *device = &row->target->rig.device;
+        const Device *device = (Device[]){target_device(row->target)};
         for (guint j = 0; j < row->predictions->len; j++) {
             const Subject *subject = grid->subjects->pdata[j];
             const Prediction *prediction = row->predictions->pdata[j];
@@ -242,9 +242,9 @@ static void add_plots(Page *page, const Grid *grid)
     Language *language = page->language;
     bool by_model = grid->own == 1 || grid->targets->len == 1;
     const Target *first = grid->targets->pdata[0];
-    const char *fixed = by_model
-                            ? name_target(language, first, grid_device_name(&first->rig.device))
-                            : grid->typical->name;
+    const char *fixed =
+        by_model ? name_target(language, first, grid_device_name((Device[]){target_device(first)}))
+                 : grid->typical->name;
     g_auto(Plot) generation =
         plot_new(language, SAY_WITH(language, "speeds.curve", fixed), SAY(language, "axis.context"),
                  SAY(language, "axis.generation"));
@@ -257,7 +257,7 @@ static void add_plots(Page *page, const Grid *grid)
         const char *name = by_model ? SAY_WITH(language, "plot.series", subject->name,
                                                subject->quant ? subject->quant : "GGUF")
                                     : SAY_WITH(language, "plot.series",
-                                               name_target(language, target, target->rig.device.id),
+                                               name_target(language, target, target_id(target)),
                                                target->rig.backend);
         g_autofree Prediction *usual = ask(grid->question, subject, target);
         if (usual->asterisks.count)
