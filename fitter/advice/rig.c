@@ -145,10 +145,11 @@ void rig_assume_host(Scenario *scenario, const Coefficients *coefficients, Formu
         host->bandwidth_gbs = known_or(host->bandwidth_gbs, COMMON_RAM_BANDWIDTH_GBS);
     if (engine_traits(scenario->engine)->spill == SPILL_NEVER)
         host->memory_gb = NAN;
-    /* A classic row and a processor's effects hold only for the bandwidth that they were fitted
-     * with. */
+    /* A classic row, and a processor's effects in a retired form, hold only for the bandwidth that
+     * they were fitted with. */
     if (scenario->has_other_bandwidth &&
-        (formula == FORMULA_CLASSIC || scenario_is_on_cpu(scenario)))
+        (formula == FORMULA_CLASSIC ||
+         (scenario_is_on_cpu(scenario) && form_is_retired(coefficients_form(coefficients, NULL)))))
         scenario->device.id = NULL;
 }
 

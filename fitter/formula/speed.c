@@ -1,6 +1,7 @@
 #include "fitter/formula/speed.h"
 
 #include "fitter/formula/classic.h"
+#include "fitter/formula/guessed.h"
 #include "fitter/formula/retired.h"
 #include "fitter/formula/structural.h"
 #include "fitter/formula/unlike.h"
@@ -70,10 +71,8 @@ static bool estimate_like_cards(const Coefficients *coefficients, Formula formul
     *estimate = (Estimate){.rate = {NAN, NAN, NAN}};
     if (!check(scenario, placement, estimate))
         return false;
-    DeviceShare whole = {scenario->device, scenario->backend, 1};
     if (formula == FORMULA_STRUCTURAL && structural_offloads(coefficients, scenario, placement))
-        return structural_rate(coefficients, scenario, placement, &whole, &estimate->rate,
-                               estimate);
+        return guessed_rate(coefficients, scenario, placement, estimate);
     /* With no terms for system RAM, each device takes its share of the time for all layers. */
     Rate seconds = formula == FORMULA_STRUCTURAL
                        ? retired_copying(coefficients->forms, scenario, placement)
