@@ -11,9 +11,10 @@
 typedef struct {
     Setup setup;
     GPtrArray *devices;
-    Flag explain, json;
+    Flag explain;
     /* What follows goes with a table too. */
     const char *batch;
+    Flag json, verdicts;
     Sources sources;
 } Options;
 
@@ -63,15 +64,16 @@ static const Field option_fields[] = {
                  .unit = UNIT_BANDWIDTH, .min = 0.1, .max = 1e6, .placeholder = "GB/S"),
     TEXT_FIELD("batch", AT(batch), "predict each row of a table (\"-\" is standard input)",
                .placeholder = "CSV"),
+    FLAG_FIELD("verdicts", AT(verdicts), "add the verdict and the memory to each of its rows"),
     SETUP_SOURCE_FIELDS,
     {0},
 };
 
 static bool predict_table(const Options *options, Batch *batch, GError **error)
 {
-    for (const Field *field = option_fields; field->offset < AT(batch); field++) {
+    for (const Field *field = option_fields; field->name; field++) {
         g_autofree char *name = manual_option_name(field);
-        if (field_is_known(field, options))
+        if (field->offset < AT(batch) && field_is_known(field, options))
             return fail(error, ERROR_USAGE, "--%s does not go with --batch", name);
     }
     g_autoptr(TextReader) table = text_open(options->batch, error);
@@ -263,7 +265,13 @@ static bool run(void *data, char **arguments, GError **error)
         !catalogues_load(&catalogues, options->sources.devices, options->sources.models, error))
         return false;
     if (options->batch)
-        return predict_table(options, &(Batch){constants, formula, &catalogues, 0, 0}, error);
+        return predict_table(options,
+                             &(Batch){constants, formula, &catalogues,
+                                      .with_verdicts = options->verdicts == FLAG_YES,
+                                      .as_json = options->json == FLAG_YES},
+                             error);
+    if (options->verdicts == FLAG_YES)
+        return fail(error, ERROR_USAGE, "--verdicts goes with --batch; an answer always has one");
     Question question = {.constants = constants, .formula = formula};
     return setup_take(&options->setup, &question, error) &&
            predict(options, question, &catalogues, error);

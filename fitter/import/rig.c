@@ -85,7 +85,8 @@ static void complete_device(Observation *observation, const Catalogues *catalogu
                              known(fmax(rig->host.memory_gb, rig->host.bandwidth_gbs)));
     if (!says_more && strchr(name, '+'))
         take_ids(observation, catalogues);
-    const Device *listed = observation->cards ? NULL : catalogues_device(catalogues, name);
+    const Device *listed =
+        observation->cards || says_more ? NULL : catalogues_device(catalogues, name);
     if (listed)
         take_device(&observation->scenario, *listed);
     else if (rig && !observation->cards)

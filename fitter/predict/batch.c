@@ -1,36 +1,48 @@
 #include "fitter/predict/batch.h"
 
-#include "fitter/formula/retired.h"
-#include "fitter/import/rig.h"
-#include "fitter/language/language.h"
-#include "fitter/predict/measured.h"
-#include "fitter/predict/question.h"
+#include "fitter/predict/report.h"
+#include "fitter/predict/row_answer.h"
 #include "harness/base/csv.h"
 #include "harness/base/escape.h"
 
-static const char *const added[] = {"predicted_tps", "low_tps", "high_tps", "prediction_note",
-                                    NULL};
+#define RATE_COLUMNS "predicted_tps", "low_tps", "high_tps", "prediction_note"
 
-/* The columns to pass on: all but those of an earlier prediction. */
-static GArray *write_header(const CsvReader *reader, GString *line)
+static const char *const rate_columns[] = {RATE_COLUMNS, NULL};
+static const char *const all_columns[] = {RATE_COLUMNS,      "verdict",           "verdict_reason",
+                                          "need_bytes",      "device_need_bytes", "usable_bytes",
+                                          "each_need_bytes", "each_usable_bytes", NULL};
+
+static const char *title_of(const CsvReader *reader, size_t column)
+{
+    const Field *field = csv_reader_field(reader, column);
+    return unescape_csv(field ? field->name : csv_reader_title(reader, column));
+}
+
+/* The columns to pass on: all but those of an earlier prediction, whose verdict would be stale. */
+static GArray *choose_columns(const CsvReader *reader, const char *const *added)
 {
     GArray *columns = g_array_new(FALSE, FALSE, sizeof(size_t));
-    for (size_t i = 0; i < csv_reader_columns(reader); i++) {
-        const Field *field = csv_reader_field(reader, i);
-        const char *title = field ? field->name : csv_reader_title(reader, i);
-        if (g_strv_contains(added, title))
-            continue;
-        g_array_append_val(columns, i);
-        escape_csv(line, unescape_csv(title));
+    for (size_t i = 0; i < csv_reader_columns(reader); i++)
+        added = text_is(title_of(reader, i), "verdict_reason") ? all_columns : added;
+    for (size_t i = 0; i < csv_reader_columns(reader); i++)
+        if (!g_strv_contains(added, title_of(reader, i)))
+            g_array_append_val(columns, i);
+    return columns;
+}
+
+static void append_header(GString *line, const CsvReader *reader, const GArray *columns,
+                          const char *const *added)
+{
+    for (guint i = 0; i < columns->len; i++) {
+        escape_csv(line, title_of(reader, g_array_index(columns, size_t, i)));
         g_string_append_c(line, ',');
     }
     for (const char *const *title = added; *title; title++)
         g_string_append_printf(line, "%s%c", *title, title[1] ? ',' : '\n');
-    return columns;
 }
 
 static void append_cell(GString *line, const CsvReader *reader, size_t column,
-                        const Observation *row)
+                        const RowQuestion *row)
 {
     const char *cell = unescape_csv(csv_reader_cell(reader, column));
     const Field *field = csv_reader_field(reader, column);
@@ -48,116 +60,123 @@ static void append_cell(GString *line, const CsvReader *reader, size_t column,
     g_string_append_c(line, ',');
 }
 
-/* Tables copied from articles often leave out what was llama-bench's default. */
-static void assume_defaults(Observation *row, GString *note)
+static void append_bytes(GString *line, const char *before, double bytes)
 {
-    if (known(row->scenario.workload.n_tokens + row->scenario.workload.depth))
-        return;
-    row->scenario.workload.n_tokens = known_or(
-        row->scenario.workload.n_tokens, g_strcmp0(row->scenario.workload.test, "pp") ? 128 : 512);
-    row->scenario.workload.depth = known_or(row->scenario.workload.depth, 0);
-    g_string_printf(note, "taken as %.0f tokens at depth %.0f", row->scenario.workload.n_tokens,
-                    row->scenario.workload.depth);
+    g_string_append(line, before);
+    if (known(bytes))
+        g_string_append_printf(line, "%.0f", round(bytes));
 }
 
-static void free_subject(void *subject)
+static void append_verdict(GString *line, const RowAnswer *result)
 {
-    if (subject)
-        subject_free(subject);
-}
-
-/* A row that names a catalogue's model and no size gets the tensors that a question would. */
-static void take_tensors(const Batch *batch, GHashTable *subjects, const Observation *row,
-                         Scenario *scenario)
-{
-    const CatalogueModel *listed =
-        row->size_is_estimated && row->scenario.model
-            ? model_catalogue_find(batch->catalogues->models, row->scenario.model, NULL)
-            : NULL;
-    if (!listed || !(fabs(listed->shape.params / row->scenario.shape.params - 1) < 0.01) ||
-        listed->shape.n_layers != row->scenario.shape.n_layers)
+    const Placement *placement = &result->answer.prediction.placement;
+    const Holdings *cards = &placement->holdings;
+    g_string_append_printf(line, ",%s,", verdict_name(result->verdict));
+    escape_csv(line, result->reason->str);
+    if (!result->has_answer) {
+        g_string_append(line, ",,,,,");
         return;
-    const Quant *quant =
-        quant_find_in(row->scenario.quant, engine_traits(scenario->engine)->format, NULL);
-    g_autofree char *key = g_strjoin(" ", listed->id, quant->name, scenario->engine, NULL);
-    if (!g_hash_table_contains(subjects, key)) {
-        SubjectOptions options = {listed->id,           quant->name,    .params = NAN,
-                                  .active_params = NAN, .size_gb = NAN, .engine = scenario->engine};
-        g_hash_table_insert(subjects, g_strdup(key),
-                            subject_open(&options, batch->catalogues->models, NULL));
     }
-    const Subject *subject = g_hash_table_lookup(subjects, key);
-    if (!subject)
-        return;
-    scenario->sizes = subject->sizes;
-    scenario->shape.weight_mix = subject->shape.weight_mix;
+    append_bytes(line, ",", placement->need.total);
+    append_bytes(line, ",", placement->device_bytes);
+    append_bytes(line, ",", placement->usable_bytes);
+    for (int i = 0; i < cards->n_devices; i++)
+        append_bytes(line, i ? " " : ",", cards->devices[i].need_bytes);
+    g_string_append_c(line, ',');
+    for (int i = 0; known(placement->usable_bytes) && i < cards->n_devices; i++)
+        append_bytes(line, i ? " " : "", cards->devices[i].usable_bytes);
 }
 
-/* As for a single question. An unknown name stays, and gets a typical machine with an asterisk. */
-static const char *find_machine(const Batch *batch, const Scenario *scenario)
+static void append_answer(GString *line, const Batch *batch, const RowAnswer *result)
 {
-    const char *id = scenario->device.id;
-    if (!scenario->machine)
-        return id && !catalogues_device(batch->catalogues, id)
-                   ? measured_only_machine(batch->constants, id, scenario->backend)
-                   : NULL;
-    const char *name = measured_machine_name(batch->constants, scenario->machine, NULL);
-    return name ? name : scenario->machine;
-}
-
-static void append_prediction(Batch *batch, GHashTable *subjects, Observation *row, GString *line)
-{
-    g_autoptr(GString) note = g_string_new(NULL);
-    observation_complete(row, batch->catalogues);
-    assume_defaults(row, note);
-    batch->rows++;
-    Coefficients coefficients = constants_coefficients(batch->constants);
-    /* Released constants keep the figures that they gave for such a row. */
-    if (coefficients.n_forms && !form_is_retired(coefficients_form(&coefficients, NULL)))
-        observation_complete_host(row, batch->catalogues);
-    Scenario scenario = observation_scenario(row);
-    Estimate estimate;
-    take_tensors(batch, subjects, row, &scenario);
-    scenario.machine = find_machine(batch, &scenario);
-    rig_assume_host(&scenario, &coefficients, batch->formula);
-    if (speed_estimate(&coefficients, batch->formula, &scenario, &estimate)) {
-        g_autofree char *asterisks = reasons_english(&estimate.asterisks);
-        g_string_append(g_string_append(note, note->len && *asterisks ? "; " : ""), asterisks);
-        g_string_append_printf(line, "%.7g,%.7g,%.7g,", estimate.rate.tps, estimate.rate.low_tps,
-                               estimate.rate.high_tps);
-        escape_csv(line, note->str);
-    } else {
-        g_autofree char *cause = reason_english(&estimate.failure);
-        batch->unanswered++;
-        escape_csv(g_string_append(line, ",,,"), cause);
-    }
+    Rate rate = result->rate;
+    if (known(rate.tps))
+        g_string_append_printf(line, "%.7g,%.7g,%.7g,", rate.tps, rate.low_tps, rate.high_tps);
+    else
+        g_string_append(line, ",,,");
+    escape_csv(line, result->note->str);
+    if (batch->with_verdicts)
+        append_verdict(line, result);
     g_string_append_c(line, '\n');
+}
+
+/* The keys are a single question's, but the rate is that of the row's test. */
+static cJSON *answer_json(const RowAnswer *result)
+{
+    cJSON *json = cJSON_CreateObject();
+    json_add_number(json, "predicted_tps", result->rate.tps);
+    json_add_number(json, "low_tps", result->rate.low_tps);
+    json_add_number(json, "high_tps", result->rate.high_tps);
+    json_add_text(json, "prediction_note", result->note->len ? result->note->str : NULL);
+    json_add_text(json, "verdict", verdict_name(result->verdict));
+    json_add_text(json, "reason", result->reason->str);
+    AnswerFigure figures[ANSWER_FIGURES];
+    answer_figures(&result->answer, figures);
+    for (int i = 0; i < ANSWER_FIGURES; i++)
+        if (!json_get(json, figures[i].key))
+            json_add_number(json, figures[i].key, result->has_answer ? figures[i].value : NAN);
+    const Answer *answer = &result->answer;
+    cJSON_AddItemToObject(
+        json, "devices",
+        result->has_answer ? report_devices_json(&answer->scenario, &answer->prediction.placement)
+                           : cJSON_CreateArray());
+    return json;
+}
+
+/* The row's own cells follow the answer, but for those whose titles are taken. */
+static void append_json(GString *line, const CsvReader *reader, const GArray *columns,
+                        const RowQuestion *row, const RowAnswer *result)
+{
+    g_autoptr(cJSON) json = answer_json(result);
+    for (guint i = 0; i < columns->len; i++) {
+        size_t column = g_array_index(columns, size_t, i);
+        const Field *field = csv_reader_field(reader, column);
+        const char *cell = unescape_csv(csv_reader_cell(reader, column));
+        if (json_get(json, title_of(reader, column)))
+            continue;
+        if (field)
+            fields_to_json((Field[]){*field, {0}}, row, json);
+        else
+            json_add_text(json, title_of(reader, column), *cell ? cell : NULL);
+    }
+    g_autofree char *text = json_print(json, false);
+    g_string_append(line, text);
 }
 
 bool batch_write(Batch *batch, TextReader *table, FILE *out, GError **error)
 {
     static const char *const required[] = {"device", "backend", "model", "test", NULL};
-    g_autoptr(CsvReader) reader = csv_reader_new(table, observation_fields, required, error);
+    g_autoptr(CsvReader) reader = csv_reader_new(table, row_question_fields(), required, error);
     if (!reader)
         return false;
-    g_autoptr(GString) line = g_string_new(NULL);
-    g_autoptr(GArray) columns = write_header(reader, line);
-    g_autoptr(GError) cause = NULL;
-    g_autoptr(GHashTable) subjects =
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_subject);
-    Observation blank;
-    observation_init(&blank);
-    while (fputs(line->str, out) != EOF) {
-        Observation row = blank;
-        if (!csv_reader_next(reader, &row, &cause))
-            break;
-        g_string_truncate(line, 0);
+    bool wants_verdicts = batch->with_verdicts || batch->as_json;
+    const char *const *added = wants_verdicts ? all_columns : rate_columns;
+    g_autoptr(GArray) columns = choose_columns(reader, added);
+    g_autoptr(RowAdvisor) advisor =
+        row_advisor_new(batch->constants, batch->formula, batch->catalogues, wants_verdicts);
+    g_autoptr(GString) line = g_string_new(batch->as_json ? "[" : NULL);
+    if (!batch->as_json)
+        append_header(line, reader, columns, added);
+    GError *cause = NULL;
+    RowQuestion blank;
+    row_question_init(&blank);
+    for (RowQuestion row = blank;
+         fputs(line->str, out) != EOF && csv_reader_next(reader, &row, &cause); row = blank) {
+        const RowAnswer *result = row_answer(advisor, &row);
+        g_string_assign(line, !batch->as_json ? "" : batch->rows ? ",\n" : "\n");
+        batch->rows++;
+        batch->unanswered += !known(result->rate.tps);
+        if (batch->as_json) {
+            append_json(line, reader, columns, &row, result);
+            continue;
+        }
         for (guint i = 0; i < columns->len; i++)
             append_cell(line, reader, g_array_index(columns, size_t, i), &row);
-        append_prediction(batch, subjects, &row, line);
+        append_answer(line, batch, result);
     }
-    if (!cause)
-        return true;
-    g_propagate_error(error, g_steal_pointer(&cause));
-    return false;
+    if (cause)
+        g_propagate_error(error, cause);
+    else if (batch->as_json)
+        fputs("\n]\n", out);
+    return !cause;
 }

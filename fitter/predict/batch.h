@@ -12,9 +12,10 @@ typedef struct {
     const Constants *constants;
     Formula formula;
     const Catalogues *catalogues;
-    size_t rows, unanswered; /* counted while writing */
+    bool with_verdicts, as_json; /* JSON always has them */
+    size_t rows, unanswered;     /* counted while writing */
 } Batch;
 
-/* Writes CSV with commas and decimal points, however the table was saved. A row that the formula
- * has no answer for gets empty figures, and the reason as its note. */
+/* Writes a JSON list, or CSV with commas and decimal points however the table was saved. A row that
+ * the formula has no answer for gets empty figures, and the reason as its note. */
 bool batch_write(Batch *batch, TextReader *table, FILE *out, GError **error);

@@ -86,6 +86,8 @@ static CellForecast predict(Campaign *campaign, const PlanCell *cell, const Targ
         model->header ? model_layer_sizes(model->header, &model->shape) : NULL;
     Scenario scenario = cell_scenario(cell, target);
     scenario.sizes.layers = layers;
+    if (scenario.cards && scenario.settings.n_gpus != target->rig.settings.n_gpus)
+        return (CellForecast){NAN, NAN, NULL};
     CellForecast forecast = {rate_of(coefficients, scenario, "pp", track->input, 0),
                              rate_of(coefficients, scenario, "tg", track->output, track->input),
                              NULL};

@@ -8,7 +8,10 @@
         name, bits, NO_FILE_TYPE, TYPE_COUNT, format, false                                        \
     }
 #define MIX(name, bits) OWN(name, bits, QUANT_GGUF)
-#define MLX(bits) OWN("MLX-" #bits "bit", (bits) + 0.5, QUANT_MLX)
+/* A 16-bit scale and bias serve a group of 64 weights, or of 32. */
+#define MLX(bits)                                                                                  \
+    OWN("MLX-" #bits "bit", (bits) + 0.5, QUANT_MLX),                                              \
+        OWN("MLX-" #bits "bit-g32", (bits) + 1, QUANT_MLX)
 #define SAFETENSORS(name, bits) OWN(name, bits, QUANT_SAFETENSORS)
 #define TWIN(name, bits, type, format)                                                             \
     {                                                                                              \
