@@ -6,7 +6,7 @@ import pytest
 from campaigns import ONCE, read_runs
 from devices import as_cards, remote_devices
 from logs import BANNER, FOOTER, LOG, RESULT, TABLE, importer, pick, with_column
-from stores import Store, on, question
+from stores import Store, on, question, run_folder
 
 RIG = "rtx-3090 + rtx-3060"
 SECOND = "  Device 1: NVIDIA GeForce RTX 3060, compute capability 8.6, VMM: yes\n"
@@ -142,6 +142,20 @@ def test_a_split_among_the_other_settings_is_the_same_measurement(store):
     assert [(r["tensor_split"], r["settings"]) for r in store.evidence()] == [
         ("3,1", "main_gpu=1 use_mmap=0")
     ]
+
+
+def test_records_of_unlike_cards_are_compared_as_neither_card(tokcal, tmp_path):
+    def runs(name, device, n_gpus=2, **changes):
+        changes |= {"device": device, "device_name": device, "n_gpus": n_gpus, "machine": "box"}
+        same = {"engine": "llama-server", "protocol_hash": "1", "model_sha256": "ab" * 32}
+        return run_folder(tmp_path / name, 100, **same, **{"engine_version": "b1"} | changes)
+
+    released, one = runs("old", "rtx-3090+rtx-3060"), runs("one", "rtx-3090", 1)
+    tokcal("compare", released, runs("new", RIG, engine_version="b2"), "--by", "build")
+    tokcal("compare", released, one, "--by", "gpus")
+    for name, differs in [("rtx-3090", "device"), (RIG, "tensor_split")]:
+        other = runs(differs, name, engine_version="b2", tensor_split="3,1")
+        assert differs in tokcal("compare", released, other, "--by", "build", code=1).stderr
 
 
 def test_a_split_needs_a_share_for_each_gpu(tokcal, tiny):

@@ -1,6 +1,7 @@
 #include "fitter/compare/report.h"
 
 #include "harness/record/median.h"
+#include "harness/scenario/engine_traits.h"
 
 static const double least_length_share = 0.9;
 
@@ -138,8 +139,9 @@ static void add_side_caveats(Section *section, Axis axis, const Record *run, con
         add_caveat(section, "%s ran with the arguments %s.", name, run->engine_args);
     if (!g_strcmp0(run->output_count_source, "engine"))
         add_caveat(section, "%s times itself, with no sampling and no HTTP.", name);
-    if (!g_strcmp0(run->engine, "ollama") && !g_strcmp0(run->test, "pp"))
-        add_caveat(section, "Ollama's prefill time can include allocating its whole context.");
+    if (engine_traits(run->engine)->allocates_late && !g_strcmp0(run->test, "pp"))
+        add_caveat(section, "%s's prefill time can include allocating its whole context.",
+                   engine_traits(run->engine)->title);
 }
 
 static void add_caveats(Section *section, Axis axis, const Pair *pair)

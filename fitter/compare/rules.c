@@ -124,6 +124,20 @@ static bool arguments_agree(Axis axis, const Record *a, const Record *b)
     return g_str_equal(left, right);
 }
 
+static bool has_card(const Device *rig, const Device *card)
+{
+    g_auto(GStrv) ids = device_is_rig(rig) && card->id ? g_strsplit(rig->id, " + ", -1) : NULL;
+    return ids && g_strv_contains((const char *const *)ids, card->id);
+}
+
+/* Of unlike cards, the settings that choose the GPUs choose the device too. */
+static bool devices_agree(Axis axis, const Record *a, const Record *b)
+{
+    return axis_settings(axis) & SETTING_BIT(n_gpus) && a->settings.n_gpus != b->settings.n_gpus &&
+           (has_card(&a->device, &b->device) || has_card(&b->device, &a->device) ||
+            (device_is_rig(&a->device) && device_is_rig(&b->device)));
+}
+
 /* A setting must agree, unless it is here. */
 static const Rule setting_exceptions[] = {
     {"n_gpus", DEVICES | BACKENDS | OFF_THE_GPU, false, NULL},
@@ -139,7 +153,7 @@ static const Rule setting_exceptions[] = {
 static const Rule plain_rules[] = {
     {"machine", DEVICES, true, NULL},
     {"os", DEVICES, false, NULL},
-    {"device", DEVICES | BACKENDS | OFF_THE_GPU, false, NULL},
+    {"device", DEVICES | BACKENDS | OFF_THE_GPU, false, devices_agree},
     {"backend", DEVICES | BACKENDS | OFF_THE_GPU, true, NULL},
     {"driver", DEVICES | BACKENDS | OFF_THE_GPU, false, NULL},
     {"engine", ENGINES, true, NULL},

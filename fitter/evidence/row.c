@@ -194,7 +194,8 @@ static void normalise_build(Observation *row, GStringChunk *strings)
         row->cpu_features = NULL;
     if (row->scenario.hobbled != FLAG_YES)
         row->scenario.hobbled = FLAG_NO;
-    if (!row->scenario.engine || text_is(row->scenario.engine, "llama.cpp"))
+    /* A table that names the project and none of its programs means the usual benchmark. */
+    if (!row->scenario.engine || text_is(row->scenario.engine, engine_traits(NULL)->title))
         row->scenario.engine = "llama-bench";
 }
 

@@ -5,8 +5,6 @@
 #include "harness/model/quant.h"
 #include "harness/record/cards.h"
 
-#include <string.h>
-
 #define AT(member) offsetof(Observation, member)
 #define IN(member) AT(scenario.member)
 #define SETTINGS_AT IN(settings)
@@ -77,18 +75,6 @@ void observation_init(Observation *observation)
     fields_init(shape_fields, &observation->scenario.shape);
 }
 
-/* Where the split was the engine's choice, the weights on each card show it. */
-static const char *split_of_weights(const char *placement)
-{
-    g_auto(GStrv) places = g_strsplit(placement ? placement : "", " ", -1);
-    g_autoptr(GString) split = g_string_new(NULL);
-    for (char **place = places; *place && place[1] && strchr(*place, '=');
-         place++) /* to the host */
-        g_string_append_printf(split, "%s%.0f", split->len ? "," : "",
-                               ceil(g_ascii_strtod(strchr(*place, '=') + 1, NULL) / MIB));
-    return setting_spell_split(split->str, false);
-}
-
 Observation observation_from_record(const Record *record)
 {
     Observation observation;
@@ -121,7 +107,7 @@ Observation observation_from_record(const Record *record)
     observation.context = record->context;
     observation.scenario.settings = record->settings;
     if (record->cards && !record->settings.tensor_split && record->full_offload == FLAG_YES)
-        observation.scenario.settings.tensor_split = split_of_weights(record->weights_placement);
+        observation.scenario.settings.tensor_split = record_split_of_weights(record);
     observation.scenario.host.id = record->host.id;
     observation.scenario.host.compute_units = record->host.compute_units;
     observation.scenario.host.bandwidth_gbs = record->host.bandwidth_gbs;

@@ -257,6 +257,16 @@ void llama_placement_record(Engine *engine, const EngineGpu *host)
     facts->cache_placement = engine_keep(engine, cache->str);
 }
 
+/* llama.cpp passes over the shares of GPUs that it lacks, and a small share may get no layer. The
+ * weights then tell what the split was. */
+static void settle_split(Engine *engine)
+{
+    const char **split = &engine->facts.settings.tensor_split;
+    double shares[SPLIT_MOST_SHARES];
+    if (*split && settings_read_split(*split, shares, SPLIT_MOST_SHARES) != (int)engine->gpus->len)
+        *split = record_split_of_weights(&engine->facts);
+}
+
 void llama_placement_read(Engine *engine, const char *log)
 {
     Settings *settings = &engine->facts.settings;
@@ -283,8 +293,9 @@ void llama_placement_read(Engine *engine, const char *log)
     engine->facts.full_offload = flag_of(!is_partial);
     settings->n_gpu_layers = !gpus->len ? NAN : is_partial ? offloaded : -1;
     settings->n_cpu_moe = gpus->len ? known_or(settings->n_cpu_moe, 0) : NAN;
+    settle_split(engine);
     if (gpus->len < 2)
-        settings->split_mode = settings->tensor_split = NULL;
+        settings->split_mode = NULL;
     else if (strstr(load, "Meta("))
         settings->split_mode = "tensor";
     else

@@ -1,5 +1,7 @@
 #include "harness/record/record.h"
 
+#include <string.h>
+
 #define AT(member) offsetof(Record, member)
 #define SETTINGS_AT AT(settings)
 #define TEXT(member, ...) TEXT_FIELD(#member, AT(member), __VA_ARGS__)
@@ -141,12 +143,35 @@ double record_rate(const Record *record)
     return generates ? record->gen_tps : record->prefill_tps;
 }
 
+const char *record_split_of_weights(const Record *record)
+{
+    const char *placement = record->weights_placement;
+    g_auto(GStrv) places = g_strsplit(placement ? placement : "", " ", -1);
+    g_autoptr(GString) split = g_string_new(NULL);
+    for (char **place = places; *place && place[1] && strchr(*place, '=');
+         place++) /* to the host */
+        g_string_append_printf(split, "%s%.0f", split->len ? "," : "",
+                               ceil(g_ascii_strtod(strchr(*place, '=') + 1, NULL) / MIB));
+    return setting_spell_split(split->str, false);
+}
+
 char *record_to_line(const Record *record)
 {
     g_autoptr(cJSON) json = cJSON_CreateObject();
     fields_to_json(record_fields, record, json);
     g_autofree char *text = json_print(json, false);
     return g_strconcat(text, "\n", NULL);
+}
+
+/* Earlier releases wrote unlike cards as "a+b". */
+static void respell_rig(Record *record)
+{
+    const char *id = record->device.id;
+    if (!id || !strchr(id, '+') || strchr(id, ' ') || !text_is(record->device.name, id))
+        return;
+    g_autoptr(GString) spelt = g_string_new(id);
+    if (g_string_replace(spelt, "+", " + ", 0) + 1 == record->settings.n_gpus)
+        record->device.id = record->device.name = g_intern_string(spelt->str);
 }
 
 bool record_from_json(Record *record, const cJSON *json, GError **error)
@@ -159,5 +184,6 @@ bool record_from_json(Record *record, const cJSON *json, GError **error)
         return false;
     if (!known(record->schema) || !record->status || !record->track)
         return fail(error, ERROR_INPUT, "not a run record: it needs schema, track and status");
+    respell_rig(record);
     return true;
 }

@@ -76,6 +76,8 @@ double record_load_limit(const Record *record);
 /* The track's own rate: generation for "tg", prefill for "pp". Of several requests at once, their
  * total. */
 double record_rate(const Record *record);
+/* The MiB of weights on each GPU, as a tensor_split; NULL if there are not several. */
+const char *record_split_of_weights(const Record *record);
 
 /* With its newline. Free with g_free. */
 char *record_to_line(const Record *record);

@@ -35,7 +35,7 @@ static const EngineTraits engines[] = {
     {"ollama", "Ollama", RUNTIME_GGML, .is_server = true, GGUF_WEIGHTS, .flags = &ollama_flags,
      .backends = LIST("cuda", "rocm", "metal", "vulkan", "cpu"),
      .cache_types = LIST("f16", "q8_0", "q4_0"), .has_one_cache_type = true,
-     .split_modes = LIST("layer"), .spill = SPILL_BY_ITSELF, .takes_tags = true,
+     .split_modes = LIST("layer"), .spill = SPILL_BY_ITSELF, .allocates_late = true, .takes_tags = true,
      .most_requests = 256,
      .serial_architectures =
          LIST("qwen35", "qwen3vl", "qwen3next", "lfm2", "nemotron_h", "mllama")},

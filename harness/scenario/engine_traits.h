@@ -29,7 +29,8 @@ typedef struct {
     Runtime runtime;
     bool is_llama_cpp; /* one of llama.cpp's own programs, so that a build's number applies */
     bool is_server;
-    bool keeps_logits; /* for a whole micro-batch, in every build */
+    bool keeps_logits;   /* for a whole micro-batch, in every build */
+    bool allocates_late; /* a prompt's time can include allocating the whole context */
     QuantFormat format;
     bool takes_tags;             /* of Ollama's library, and always with their vision */
     const char *const *quants;   /* that are worth offering, the largest first */
