@@ -200,9 +200,12 @@ def test_a_printed_repository_has_its_label(ask):
         "gemma-4-31b": "unsloth/gemma-4-31B-it-GGUF:Q4_K_M",
         "qwen3.6-35b-a3b": "bartowski/Qwen_Qwen3.6-35B-A3B-GGUF:Q4_K_M",
         "unsloth/Qwen3.6-35B-A3B-GGUF": "unsloth/Qwen3.6-35B-A3B-GGUF:UD-Q4_K_M",
+        "granite3.1-dense:8b": "bartowski/granite-3.1-8b-instruct-GGUF:Q4_K_M",
         "acme/Qwen3-8B-GGUF:Q5_1": "acme/Qwen3-8B-GGUF:Q5_1",
     }
     assert {name: after(ask(name, device="2x h200"), "-hf") for name in printed} == printed
+    assert ask("unsloth/Kimi-K2.5-GGUF:Q3_K_XL")["quant"] == "UD-Q3_K_XL"
+    assert "not seen to have Q4_0" in str(ask("unsloth/Qwen3.6-35B-A3B-GGUF:Q4_0")["notes"])
     assert "mlx-community" not in str(ask("qwen3-8b", "--quant", "MLX-2bit", device="m3-ultra"))
 
 

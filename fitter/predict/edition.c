@@ -54,10 +54,10 @@ static bool is_at(const Edition *edition, const char *repo)
     return !g_ascii_strcasecmp(address, repo);
 }
 
-static bool lists_repo(const Model *model, const char *repo)
+static bool knows_all_of(const Model *model, const char *repo)
 {
     for (guint i = 0; i < count_editions(model); i++)
-        if (is_at(edition_at(model, i), repo))
+        if (edition_at(model, i)->is_listed_whole && is_at(edition_at(model, i), repo))
             return true;
     return false;
 }
@@ -67,15 +67,14 @@ static const Edition *find_on_hub(const Model *model, const Quant *quant, double
 {
     const char *repo = given_repo(model, quant->format);
     const Edition *found = NULL;
-    if (repo && !lists_repo(model, repo))
-        return NULL;
+    bool takes_any = !model->source.file && (!repo || knows_all_of(model, repo));
     for (guint i = 0; i < count_editions(model); i++) {
         const Edition *edition = edition_at(model, i);
         if (edition->is_tag || edition->quant != quant || edition->bytes > most_bytes)
             continue;
         if (repo && is_at(edition, repo))
             return edition;
-        found = found || model->source.file ? found : edition;
+        found = found || !takes_any ? found : edition;
     }
     return found;
 }
@@ -93,8 +92,10 @@ const Quant *edition_offered_quant(const Model *model, const Quant *quant, bool 
     if (quant->format != QUANT_GGUF || model->source.file || has_label(model, repo, quant))
         return quant;
     g_autofree char *dynamic = g_strconcat("UD-", quant->name, NULL);
-    if (repo && has_label(model, repo, quant_find(dynamic, NULL)))
-        return quant_find(dynamic, NULL);
+    const Quant *twin = quant_find(dynamic, NULL);
+    bool is_always_dynamic = text_starts(repo, "unsloth/") && g_str_has_suffix(dynamic, "_XL");
+    if (repo && twin && (is_always_dynamic || has_label(model, repo, twin)))
+        return twin;
     /* Where no repository was named, only a file of about the same size stands in. */
     for (size_t i = 0; !is_asked && i < (repo ? G_N_ELEMENTS(usual_ones) : 2); i++)
         if (has_label(model, repo, quant_find(usual_ones[i], NULL)))
@@ -203,7 +204,7 @@ static void find_given_gguf(const Subject *subject, const char *engine, ModelAdd
     weights->tag = only ? only + 1 : subject->quant;
     /* "owner/name:MXFP4" has that quantisation alone. */
     if (source->gguf_repo && (!only || quant_is_same(only + 1, subject->quant)) &&
-        (weights->file || !lists_repo(model, source->gguf_repo)))
+        (weights->file || !knows_all_of(model, source->gguf_repo)))
         weights->repo =
             keep(strings, g_strndup(source->gguf_repo, strcspn(source->gguf_repo, ":")));
 }
@@ -245,7 +246,7 @@ ModelAddress subject_weights(const Subject *subject, const char *engine, GString
         weights.repo = keep(strings, g_strconcat(source->mlx_repo, quant + strlen("MLX"), NULL));
     if (edition && edition->is_tag) {
         weights.ollama_tag = keep(strings, address_of(edition));
-    } else if (edition && !weights.repo) {
+    } else if (edition && (!weights.repo || (takes_gguf && is_at(edition, weights.repo)))) {
         weights.repo = keep(strings, address_of(edition));
         weights.tag = takes_gguf ? edition->label : NULL;
     }

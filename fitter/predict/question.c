@@ -76,6 +76,10 @@ static void add_model_notes(GPtrArray *notes, const Subject *subject)
         add_note(notes, "%s", model->note);
     if (model && model->listed_id && !model->note && !g_str_equal(model->listed_id, model->name))
         add_note(notes, "%s has the shape of %s", model->name, model->listed_id);
+    if (subject->edition && model && model->source.gguf_repo && !subject->edition->is_tag &&
+        subject->format == QUANT_GGUF && !text_is(subject->edition->name, model->source.gguf_repo))
+        add_note(notes, "%s was not seen to have %s, so the file is that of %s",
+                 model->source.gguf_repo, subject->quant, subject->edition->name);
     if (unclear)
         add_note(notes, "the config's \"%s\" is not understood", unclear);
     if (subject->size_estimated)

@@ -7,7 +7,7 @@
 
 /* A repository, or those tags of a family that hold one model. */
 typedef struct {
-    const char *model, *kind, *name, *files;
+    const char *model, *kind, *name, *source, *files;
     double native_ctx, projector_gb;
 } Shelf;
 
@@ -17,6 +17,7 @@ static const Field shelf_fields[] = {
     TEXT_FIELD("name", offsetof(Shelf, name), "what stands before the label"),
     NUMBER_FIELD("native_ctx", offsetof(Shelf, native_ctx), "where it is not the model's"),
     NUMBER_FIELD("projector_gb", offsetof(Shelf, projector_gb), "where it is not the model's"),
+    TEXT_FIELD("source", offsetof(Shelf, source), "only Atomic Chat's lists every file"),
     TEXT_FIELD("files", offsetof(Shelf, files),
                "LABEL[=SIZE[=QUANTISATION]], apart by spaces; GB for Ollama, GiB for the Hub"),
     {0},
@@ -70,6 +71,7 @@ static Edition read_edition(Model *model, const Shelf *shelf, const char *file)
         .name = shelf->name,
         .label = model_keep(model, parts[0]),
         .is_tag = holds_tags(shelf),
+        .is_listed_whole = text_starts(shelf->source, "atomic"),
         .quant = quant_find_in(quant, format, NULL),
         .bytes = size ? g_ascii_strtod(size, NULL) * unit : NAN,
         .rounding = unit / 2 / pow(10, point ? (double)strlen(point + 1) : 0),

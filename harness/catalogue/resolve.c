@@ -257,7 +257,9 @@ static Model *open_name(const ModelCatalogue *catalogue, const char *text, const
         return model;
     if (is_path)
         return model_describe(text, error);
-    model_catalogue_refuse(catalogue, g_strstrip(name->words), error);
+    for (size_t end = strlen(name->words); end && strchr(" -_.", name->words[end - 1]); end--)
+        name->words[end - 1] = '\0'; /* where the quantisation stood */
+    model_catalogue_refuse(catalogue, g_strchug(name->words), error);
     return NULL;
 }
 

@@ -24,6 +24,7 @@ typedef struct {
 typedef struct {
     const char *name, *label; /* "unsloth/Qwen3-8B-GGUF" and "Q4_K_M"; "llama3.2" and "1b" */
     bool is_tag;              /* in Ollama's library, not on the Hub */
+    bool is_listed_whole;     /* no other label stands under that name */
     const Quant *quant;
     double bytes;    /* NAN if unknown. Only a GGUF on the Hub has its projector apart */
     double rounding; /* half the last digit of that figure, in bytes */
