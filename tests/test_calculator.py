@@ -76,8 +76,8 @@ def catalogue(name):
 def draw_questions(seed, count):
     rng = random.Random(seed)
     models, devices = catalogue("models"), catalogue("devices")
-    # The page asks which variant of a chip is meant.
-    devices = [row for row in devices if row["kind"] != "apple" or "-core" in row["name"]]
+    # Processors are many, and much alike.
+    devices = [row for row in devices if row["kind"] != "cpu" or row["memory_gb"]]
     for _ in range(count):
         ask = rng.choices(["answer", "models", "devices", "plan"], [88, 2, 2, 8])[0]
         engine = rng.choices(list(QUANTS), [14, 2, 2, 2])[0] if ask != "plan" else ""
@@ -185,6 +185,17 @@ def test_500_questions_get_the_command_lines_answers(visit, site, plain):
     assert 0 < lines.count(None) < 100
 
 
+def test_it_takes_the_command_lines_names(visit, site, plain):
+    names = ["3060 + 32GB", "RTX 5080 + RTX 3090", "2x 3090 + 64GB DDR4", "M3 Ultra 512", "m1-max"]
+    names += ["7950X + 4080, 64GB DDR5-6000", "DDR5-6400 384GB, 16 channels", "M2 Max CPU", "H100"]
+    names += ["i7-13700K 64GB DDR4", "RTX 4090 48GB", "3090 banana"]
+    question = {"ask": "answer", "model": "qwen3-32b", "context": 4096}
+    lines = compare(visit(site), plain, [question | {"device": name} for name in names])
+    assert lines.count(None) == 2
+    german = visit(site / "de", urlencode(question | {"device": "3060 with 32GB"}))
+    assert "32 GB gelten als Arbeitsspeicher" in german.locator(".calc .result").text_content()
+
+
 def test_the_page_follows_the_constants_that_it_is_given(visit, plain, tmp_path):
     plain("publish", "--constants", PUBLISHED, "--out", tmp_path / "site")
     questions = [question for question in draw_questions(2, 40) if question["ask"] == "answer"]
@@ -211,7 +222,7 @@ def test_it_knows_a_calibrated_machine_and_further_catalogues(visit, plain, tmp_
 def test_by_keyboard_from_a_rough_name_to_an_address_to_share(visit, site, plain):
     page = visit(site)
     page.get_by_label("Model", exact=True).focus()
-    for text, key in [("Qwen3 32B", "Tab"), ("4090", "Tab")]:
+    for text, key in [("Qwen3 32B", "Tab"), ("RTX 409", "Tab")]:
         page.keyboard.press("Control+A")
         page.keyboard.type(text)
         page.keyboard.press(key)
@@ -256,7 +267,9 @@ def test_a_lists_row_leads_to_the_same_speed(visit, site):
         ("model=phi-4&device=m4-pro-20c&gpus=2", "Only graphics cards"),
         ("model=phi-4&device=m4-pro-20c&quant=no&engine=no&backend=no", "Q4_K_M"),
         ("device=m4-pro-20c", "Name a model"),
-        ("model=phi-4&device=M4 Max", "Did you mean"),
+        ("model=phi-4&device=GeForce RTX 40", "Did you mean"),
+        ("model=phi-4&device=H100", "These differ in speed"),
+        ("model=phi-4&device=2x 3090&gpus=3", "two numbers of cards"),
         ("model=phi-4", "Name a device"),
         ("params=8&size=4000&device=m4-pro-20c", "4000 bits for each"),
     ],

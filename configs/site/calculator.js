@@ -50,7 +50,8 @@ async function openModule() {
   };
 }
 
-// Finds catalogue entries by their names, whatever the case and the separators.
+// Finds catalogue entries by their names, whatever the case and the separators. Devices' names are
+// read by the WebAssembly, so for them this only offers completions.
 function nameFinder(entries) {
   const MOST_SUGGESTIONS = 8;
   const plain = (name) => name.toLowerCase().replace(/[^\p{L}\p{N}.+]/gu, "");
@@ -122,6 +123,14 @@ async function startCalculator() {
     return { status: [view.say(near.length ? "near" : `${field.name}.unknown`, field.value)], details: near.map(button) };
   }
 
+  const deviceId = (text) => lists.device.find((entry) => entry.label === text)?.id ?? text;
+
+  function refuseDevice([phrase, ...values]) {
+    const shown = suggest(form.device, finders.device(form.device.value.trim()).near ?? []);
+    const saysMore = values.length > 1 || !phrase.startsWith("unknown");
+    return saysMore ? { ...shown, status: [`${view.remark([phrase, ...values])}.`] } : shown;
+  }
+
   function respond() {
     const mode = form.ask.value;
     const question = {};
@@ -129,22 +138,25 @@ async function startCalculator() {
       if (!field.validity.valid)
         return { status: [view.say(field.step ? "range" : "range.whole", field.parentNode.firstChild.data, +field.min, +field.max)], details: [] };
       if (field.value.trim() === "") continue;
-      const found = finders[field.name]?.(field.value.trim());
+      const found = field === form.model ? finders.model(field.value.trim()) : undefined;
       if (found?.near) return suggest(field, found.near);
       question[field.name] = found?.index ?? (field.type === "number" ? field.valueAsNumber : field.value);
     }
     if (question.quant) question.quant = form.quant.selectedIndex - 1;
-    const reply = ask(mode, question);
+    question.device &&= deviceId(question.device.trim());
+    const device = question.device ? ask("device", question) : {};
+    const reply = device.refusal ? device : ask(mode, question);
     section.dispatchEvent(new CustomEvent("answered", { detail: reply }));
+    if (device.refusal) return refuseDevice(device.refusal);
     form.memory.placeholder = reply.memory_gb > 0 ? reply.memory_gb : "";
-    form.memory.list.replaceChildren(...(lists.device[question.device]?.sizes?.split(" ") ?? []).map((size) => option(size)));
-    return reply.refusal ? view.refusal(reply.refusal) : view[mode](reply, question, details.clientWidth);
+    form.memory.list.replaceChildren(...(device.sizes?.split(" ") ?? []).map((size) => option(size)));
+    return reply.refusal ? view.refusal(reply.refusal) : view[mode](reply, { ...question, device }, details.clientWidth);
   }
 
   function show() {
     arrange();
     typed = Object.fromEntries(new FormData(form));
-    typed.device = lists.device.find((entry) => entry.label === typed.device)?.id ?? typed.device ?? "";
+    typed.device = deviceId(typed.device ?? "");
     const shown = respond();
     status.className = `status ${shown.tone ?? ""}`;
     status.replaceChildren(...shown.status);

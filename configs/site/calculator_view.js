@@ -31,6 +31,9 @@ function calculatorView({ words: phrases, models, devices }, addressOf) {
   const reason = ([code, ...values]) =>
     fill(phrases.keys[`calc.reason.${code}`] ?? phrases.reasons[code], values);
   const capital = (text) => text[0].toUpperCase() + text.slice(1);
+  // What the parser of devices' names says.
+  const remark = ([english, ...values]) => capital(fill(translate(english), values));
+  const remarks = ({ notes = [] }) => (notes.length ? [html("ul", { class: "notes" }, notes.map((one) => html("li", {}, remark(one))))] : []);
 
   function make(namespace, tag, attributes, children) {
     const node = document.createElementNS(`http://www.w3.org/${namespace}`, tag);
@@ -109,13 +112,14 @@ function calculatorView({ words: phrases, models, devices }, addressOf) {
     return {
       tone: classes[reply.verdict],
       status: [html("b", {}, capital(translate(reply.verdict))), `: ${reason(reply.reason)}.`,
-        html("small", {}, [models[question.model]?.id, reply.quant, devices[question.device]?.label, reply.backend].filter(Boolean).join(" · "))],
+        html("small", {}, [models[question.model]?.id, reply.quant, question.device.parts?.join(" + "), reply.backend].filter(Boolean).join(" · "))],
       details: [
         tiles.length ? [html("dl", {}, tiles), list("asterisks", reply.asterisks)] : [],
         memory(reply),
         reply.curve.length > 1 ? [html("h3", {}, say("curve")), curve(reply.curve, question.context, Math.min(width, 640))] : [],
         commands.length ? [html("h3", {}, say("command")), ...commands.map((command) => html("pre", {}, command.map(quote).join(" ")))] : [],
         list("notes", [reply.command_note, ...reply.notes].filter(Boolean)),
+        remarks(question.device),
       ].flat(),
     };
   }
@@ -173,9 +177,12 @@ function calculatorView({ words: phrases, models, devices }, addressOf) {
   });
 
   return {
-    html, say, answer, plan,
+    html, say, remark, answer, plan,
     refusal: (why) => ({ status: [`${capital(reason(why))}.`], details: [] }),
-    models: ({ rows }) => listing(rows, "model", ({ index, variant }) => [models[index].id, variant, { model: models[index].id }]),
+    models({ rows }, { device }) {
+      const shown = listing(rows, "model", ({ index, variant }) => [models[index].id, variant, { model: models[index].id }]);
+      return { ...shown, details: [...remarks(device), ...shown.details] };
+    },
     devices: ({ rows }) => listing(rows, "device", rig),
   };
 }

@@ -14,6 +14,22 @@ Scenario rig_unknown(void)
     return rig;
 }
 
+void rig_take_choice(Scenario *rig, const DeviceChoice *choice, double *bandwidth_gbs)
+{
+    rig->device = choice->device;
+    rig->cards = choice->cards;
+    rig->host = choice->host;
+    if (choice->count > 1 || !known(rig->settings.n_gpus))
+        rig->settings.n_gpus = choice->count;
+    if (choice->on_processor && !rig->backend)
+        rig->backend = "cpu";
+    if (choice->listed && choice->listed->bandwidth_gbs != choice->device.bandwidth_gbs &&
+        known(choice->device.bandwidth_gbs)) {
+        *bandwidth_gbs = known_or(*bandwidth_gbs, choice->device.bandwidth_gbs);
+        rig->device.bandwidth_gbs = choice->listed->bandwidth_gbs;
+    }
+}
+
 static void take_figures(Scenario *rig, const RigFigures *figures)
 {
     Device *device = &rig->device;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "fitter/formula/prediction.h"
+#include "harness/names/device_rig.h"
 
 /* Two channels of DDR4-3200. */
 #define COMMON_RAM_BANDWIDTH_GBS 51.2
@@ -15,6 +16,10 @@ typedef struct {
 
 /* A scenario with an unknown machine, engine and settings, and no model. */
 Scenario rig_unknown(void);
+
+/* Takes the devices that a name gives. Another bandwidth than the catalogue's becomes the user's
+ * figure, unless there is one. */
+void rig_take_choice(Scenario *rig, const DeviceChoice *choice, double *bandwidth_gbs);
 
 /* Lays the figures over the machine, and settles its kind and, for the scenario's engine, its
  * backend. */

@@ -11,7 +11,7 @@
 #define EXPORTED(name) name
 #endif
 
-/* The form's value; NAN if it is empty. A model, a device and a quantisation are indices. */
+/* The form's value; NAN if it is empty. A model and a quantisation are indices. */
 double IMPORTED(form_number)(const char *key);
 /* NULL if it is empty. It lasts for ever. */
 const char *IMPORTED(form_text)(const char *key);
@@ -24,6 +24,8 @@ void IMPORTED(reply_number)(const char *key, double number);
 void IMPORTED(reply_text)(const char *key, const char *text);
 
 void EXPORTED(calculator_open)(const char *bundle_bytes);
+/* Reads the device's name, and gives its "parts" and "notes", or a "refusal". */
+void EXPORTED(calculator_device)(void);
 /* As predict with a model and a device, with a device alone, and with a model alone; and as memory.
  * Each replies, or gives a "refusal". */
 void EXPORTED(calculator_answer)(void);

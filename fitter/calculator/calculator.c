@@ -23,6 +23,33 @@ void calculator_open(const char *bundle_bytes)
     entries = calloc(bundle.n_models + MOST_LISTINGS * bundle.n_devices, sizeof *entries);
 }
 
+void calculator_device(void)
+{
+    DeviceChoice choice;
+    if (!form_device(&bundle, &choice)) {
+        reply_remark("refusal", &choice.remarks.refusal);
+        return;
+    }
+    reply_text("sizes", choice.device.memory_options);
+    reply_list("parts");
+    for (int i = 0; i < (choice.cards ? choice.count : 1); i++) {
+        const Device *device = choice.cards ? &choice.cards[i] : &choice.device;
+        const char *name = device->name ? device->name : device->id;
+        reply_text(NULL, choice.count > 1 && !choice.cards
+                             ? keep_text("%g × %s", choice.count, name)
+                             : name);
+    }
+    if (choice.host.name)
+        reply_text(NULL, choice.host.name);
+    if (known(choice.host.memory_gb))
+        reply_text(NULL, keep_text("%g GB RAM", choice.host.memory_gb));
+    reply_end();
+    reply_list("notes");
+    for (size_t i = 0; i < choice.remarks.count; i++)
+        reply_remark(NULL, &choice.remarks.notes[i]);
+    reply_end();
+}
+
 static void reply_curve(Advisor advisor, Scenario question)
 {
     advisor.skips_prefill = true;

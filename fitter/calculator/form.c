@@ -4,6 +4,8 @@
 #include "fitter/advice/sizing.h"
 #include "fitter/calculator/browser.h"
 
+#include <stdlib.h>
+
 #define BILLION 1e9
 
 static int engine_index(const char *engine)
@@ -86,15 +88,56 @@ RigFigures form_figures(void)
                         .host_cores = NAN};
 }
 
+/* The catalogue's devices come first in the bundle. */
+static DeviceList list_devices(const Bundle *bundle)
+{
+    static DeviceList list;
+    if (list.at)
+        return list;
+    const Device **devices = (const Device **)calloc(bundle->n_devices, sizeof(const Device *));
+    for (; devices && list.count < bundle->n_devices && !bundle->devices[list.count].backend;
+         list.count++)
+        devices[list.count] = &bundle->devices[list.count].device;
+    list.at = devices;
+    return list;
+}
+
+bool form_device(const Bundle *bundle, DeviceChoice *choice)
+{
+    const char *text = form_text("device");
+    DeviceList list = list_devices(bundle);
+    for (size_t i = list.count; i < bundle->n_devices; i++) {
+        const Device *measured = &bundle->devices[i].device;
+        if (text_is(measured->id, text) && !device_is_rig(measured)) {
+            *choice =
+                (DeviceChoice){measured->id, measured, *measured, 1, .host = rig_unknown().host};
+            return true;
+        }
+    }
+    if (!device_rig_read(&list, text, form_number("memory"), choice))
+        return false;
+    double cards = form_number("gpus");
+    if (choice->count > 1 && fabs(cards - choice->count) > 0)
+        return REFUSE(&choice->remarks, "it gives two numbers of cards, {1} and {2}",
+                      keep_number(choice->count), keep_number(cards));
+    return !(fabs(form_number("ram") - choice->host.memory_gb) > 0) ||
+           REFUSE(&choice->remarks, "it gives two sizes of memory, {1} and {2} GB",
+                  keep_number(choice->host.memory_gb), keep_number(form_number("ram")));
+}
+
 bool form_take_rig(const Bundle *bundle, Scenario *scenario, Reason *failure)
 {
-    double index = form_number("device");
     RigFigures figures = form_figures();
-    if (known(index)) {
-        const BundledDevice *listed = &bundle->devices[(size_t)index];
-        scenario->device = listed->device;
-        scenario->machine = listed->machine;
-        scenario->backend = scenario->backend ? scenario->backend : listed->backend;
+    DeviceChoice choice;
+    if (form_text("device") && form_device(bundle, &choice)) {
+        rig_take_choice(scenario, &choice, &figures.bandwidth_gbs);
+        for (size_t i = 0; i < bundle->n_devices; i++) {
+            const BundledDevice *measured = &bundle->devices[i];
+            if (measured->backend && text_is(choice.id, measured->device.id)) {
+                scenario->machine = measured->machine;
+                scenario->backend = scenario->backend ? scenario->backend : measured->backend;
+            }
+        }
     }
     if (!rig_settle(scenario, &figures, failure))
         return false;

@@ -18,5 +18,8 @@ const BundledWeights *form_take_model(const Bundle *bundle, const BundledModel *
 /* Where the scenario's engine finds them. */
 ModelAddress form_address(const BundledWeights *weights, const Scenario *scenario);
 
+/* What the form's name of a device means, as on the command line. */
+bool form_device(const Bundle *bundle, DeviceChoice *choice);
+
 RigFigures form_figures(void);
 bool form_take_rig(const Bundle *bundle, Scenario *scenario, Reason *failure);

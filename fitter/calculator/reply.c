@@ -25,6 +25,15 @@ void reply_reasons(const char *key, const Reasons *reasons)
     reply_end();
 }
 
+void reply_remark(const char *key, const Remark *remark)
+{
+    reply_list(key);
+    reply_text(NULL, remark->phrase);
+    for (int i = 0; i < REMARK_ARGUMENTS && remark->arguments[i]; i++)
+        reply_text(NULL, remark->arguments[i]);
+    reply_end();
+}
+
 void reply_command(const char *key, const CommandLine *command)
 {
     reply_list(key);

@@ -4,10 +4,12 @@
 #include "fitter/advice/command_line.h"
 #include "fitter/advice/listing.h"
 #include "fitter/formula/plan.h"
+#include "harness/names/remark.h"
 
 /* Nothing if it has no code. */
 void reply_reason(const char *key, const Reason *reason);
 void reply_reasons(const char *key, const Reasons *reasons);
+void reply_remark(const char *key, const Remark *remark);
 void reply_command(const char *key, const CommandLine *command);
 
 /* These add to the open object. */

@@ -60,19 +60,9 @@ static bool take_named(Target *target, TargetOptions *options, const DeviceCatal
     if (fabs(choice.host.memory_gb - options->ram_gb) > 0)
         return fail(error, ERROR_USAGE, "the device's name says %g GB of RAM, and --ram %g",
                     choice.host.memory_gb, options->ram_gb);
-    target->rig.device = choice.device;
-    target->rig.settings.n_gpus = choice.count;
+    rig_take_choice(&target->rig, &choice, &options->bandwidth_gbs);
     target->note = choice.note;
     target->id = choice.cards ? choice.id : NULL;
-    if (choice.on_processor && !target->rig.backend)
-        target->rig.backend = "cpu";
-    if (choice.listed && choice.listed->bandwidth_gbs != choice.device.bandwidth_gbs &&
-        known(choice.device.bandwidth_gbs)) {
-        options->bandwidth_gbs = known_or(options->bandwidth_gbs, choice.device.bandwidth_gbs);
-        target->rig.device.bandwidth_gbs = choice.listed->bandwidth_gbs;
-    }
-    target->rig.cards = choice.cards;
-    target->rig.host = choice.host;
     /* Only the user's evidence knows such a rig, so it answers as their machine. */
     measured = measured_find(constants, target->id, target->rig.backend);
     if (measured.backend) {

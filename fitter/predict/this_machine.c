@@ -5,6 +5,7 @@
 #include "harness/catalogue/device_choice.h"
 #include "harness/host/gpus.h"
 #include "harness/host/load.h"
+#include "harness/record/cards.h"
 
 #include <string.h>
 
@@ -135,16 +136,26 @@ char *this_machine_name(const DeviceCatalogue *catalogue, GError **error)
 /* Rows that name no machine have their device's id. */
 static const Group *find_rows(const Target *target, const Constants *constants, const char *name)
 {
-    g_autoptr(GPtrArray) machines =
-        measured_machines(constants, target->rig.device.id, target->rig.backend);
+    const char *id = target->id ? target->id : target->rig.device.id;
+    g_autoptr(GPtrArray) machines = measured_machines(constants, id, target->rig.backend);
     const Group *found = NULL;
-    for (guint i = 0; target->rig.device.id && i < machines->len; i++) {
+    for (guint i = 0; id && i < machines->len; i++) {
         const Group *group = machines->pdata[i];
-        if (text_is(group->machine, name) ||
-            (!found && text_is(group->machine, target->rig.device.id)))
+        if (text_is(group->machine, name) || (!found && text_is(group->machine, id)))
             found = group;
     }
     return found;
+}
+
+static void take_unlike_cards(Target *target, const DeviceCatalogue *catalogue)
+{
+    Scenario *rig = &target->rig;
+    rig->cards =
+        gpus_unlike_cards(target->detected, catalogue, rig->backend, &rig->settings.n_gpus);
+    if (!rig->cards)
+        return;
+    rig->device = *rig->cards;
+    target->id = cards_id(rig->cards, (size_t)rig->settings.n_gpus);
 }
 
 bool this_machine_open(Target *target, const TargetOptions *options,
@@ -157,8 +168,10 @@ bool this_machine_open(Target *target, const TargetOptions *options,
     target->rig.host = machine_processor(machine);
     target->rig.host.bandwidth_gbs = calibrated.ram_bandwidth_gbs;
     measured_complete(&target->rig.host, measured_find(constants, target->rig.host.id, "cpu"));
-    if (calibrated.backend &&
-        (!target->rig.backend || g_str_equal(target->rig.backend, calibrated.backend))) {
+    bool is_calibrated =
+        calibrated.backend &&
+        (!target->rig.backend || g_str_equal(target->rig.backend, calibrated.backend));
+    if (is_calibrated) {
         target->rig.backend = calibrated.backend;
         target->rig.device = calibrated_device(target, &calibrated, catalogue);
         target->rig.settings.n_gpus = fmax(calibrated.gpus, 1);
@@ -168,10 +181,14 @@ bool this_machine_open(Target *target, const TargetOptions *options,
         target->rig.settings.n_gpus =
             fmax(count_gpus(machine, catalogue, strongest.id, &strongest), 1);
     }
+    /* A calibration is of the cards that it ran on. */
+    if (!is_calibrated || device_is_rig(&target->rig.device))
+        take_unlike_cards(target, catalogue);
     const Group *own = find_rows(target, constants, name_rows(machine, &calibrated, catalogue));
     target->rig.machine = own ? own->machine : NULL;
     measured_complete(&target->rig.device,
-                      own ? (Measured){own->device, own->backend}
+                      own && !target->rig.cards
+                          ? (Measured){own->device, own->backend}
                           : measured_find(constants, target->rig.device.id, target->rig.backend));
     bool reads_ram = !gpus_is_card(&target->rig.device);
     bool is_given = known(options->bandwidth_gbs) || known(options->ram_bandwidth_gbs);

@@ -1,6 +1,7 @@
 #include "harness/host/gpus.h"
 
 #include "harness/catalogue/device_recognise.h"
+#include "harness/names/remark.h"
 
 #include <string.h>
 
@@ -113,17 +114,21 @@ Device gpus_device(Machine *machine, const DeviceCatalogue *catalogue, const Gpu
     report = report ? report : &none;
     const Device *listed = find_listed(catalogue, gpu, report);
     Device device = listed ? *listed : unlisted(machine, gpu, report);
-    if (!gpu || !gpu->integrated)
+    if (!gpu)
         return device;
+    if (!gpu->integrated) {
+        /* ECC may be on or off, so the driver knows better than the catalogue. */
+        device.visible_gb = known_or(gpu->memory_bytes / GIB, device.visible_gb);
+        return device;
+    }
     /* One chip is sold with several amounts of RAM, and the catalogue's share is for one of them.
      */
     double memory_gb =
-        round((machine_hardware(machine)->memory_bytes + known_or(gpu->reserved_bytes, 0)) / GIB);
-    if (known(memory_gb) && memory_gb != device.memory_gb) {
-        device.memory_gb = memory_gb;
-        device.gpu_share_gb = NAN;
-    }
+        (machine_hardware(machine)->memory_bytes + known_or(gpu->reserved_bytes, 0)) / GIB;
+    double most_gb = known(device.visible_gb) ? fmin(device.visible_gb, memory_gb) : NAN;
+    device_set_memory(&device, round(memory_gb));
     device.gpu_share_gb = known_or(gpu->reach_bytes / GIB, device.gpu_share_gb);
+    device.visible_gb = known_or(gpu->reach_bytes / GIB, most_gb);
     return device;
 }
 
@@ -170,6 +175,24 @@ GPtrArray *gpus_usable(Machine *machine, const DeviceCatalogue *catalogue, const
         }
     g_ptr_array_sort_with_data(usable, compare_strengths, &(Ranking){machine, catalogue});
     return usable;
+}
+
+const Device *gpus_unlike_cards(Machine *machine, const DeviceCatalogue *catalogue,
+                                const char *backend, double *count)
+{
+    g_autoptr(GPtrArray) gpus = gpus_usable(machine, catalogue, backend);
+    g_autofree Device *cards = g_new(Device, gpus->len);
+    bool are_alike = true;
+    for (guint i = 0; i < gpus->len; i++) {
+        cards[i] = gpus_device(machine, catalogue, gpus->pdata[i], NULL);
+        if (!gpus_is_card(&cards[i]))
+            return NULL;
+        are_alike &= g_str_equal(cards[i].id, cards->id);
+    }
+    if (are_alike)
+        return NULL;
+    *count = gpus->len;
+    return keep_bytes(cards, gpus->len * sizeof *cards);
 }
 
 Device gpus_strongest(Machine *machine, const DeviceCatalogue *catalogue, const char **backend)

@@ -28,6 +28,11 @@ Device gpus_device(Machine *machine, const DeviceCatalogue *catalogue, const Gpu
 double gpus_strength(const Device *device);
 bool gpus_is_card(const Device *device);
 
+/* The cards that a backend would use, the strongest first, if they are of several kinds. Else NULL,
+ * and count stays. */
+const Device *gpus_unlike_cards(Machine *machine, const DeviceCatalogue *catalogue,
+                                const char *backend, double *count);
+
 /* The strongest device that a backend can use, and its usual backend if that is NULL. An integrated
  * GPU that no catalogue lists is taken to be weaker than its processor. */
 Device gpus_strongest(Machine *machine, const DeviceCatalogue *catalogue, const char **backend);

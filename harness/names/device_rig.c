@@ -238,14 +238,10 @@ static bool list_cards(const Reading *reading, const Device *kinds, DeviceChoice
     if (choice->count > MOST_UNLIKE_CARDS)
         return REFUSE(reading->remarks, "it has more unlike cards than the limit of {1}",
                       keep_number(MOST_UNLIKE_CARDS));
-    if (known(reading->memory_gb))
-        return REFUSE(reading->remarks, "--memory is for cards of one kind; name each one's size",
-                      NULL);
     for (size_t i = 0; i < reading->n_cards; i++)
-        for (int j = 0; j < known_or(reading->cards[i].name.count, 1); j++) {
-            choice->id = count ? keep_text("%s + %s", choice->id, kinds[i].id) : kinds[i].id;
+        for (int j = 0; j < known_or(reading->cards[i].name.count, 1); j++)
             cards[count++] = kinds[i];
-        }
+    choice->id = keep_text("%s", device_rig_id(cards, count, (char[RIG_ID_SIZE]){0}));
     choice->cards = keep_bytes(cards, count * sizeof *cards);
     return true;
 }
