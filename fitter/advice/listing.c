@@ -82,14 +82,13 @@ static bool list_several(const Advisor *advisor, Scenario scenario, Listing *lis
     return false;
 }
 
-/* An Apple chip whose cores are not stated stands for variants that are listed. */
 static bool is_candidate(const Scenario *scenario, const char *kind)
 {
     const Device *device = &scenario->device;
     const Settings *settings = &scenario->settings;
     bool needs_card = settings->n_gpu_layers >= 0 || settings->n_cpu_moe > 0;
-    return !(text_is(device->kind, "apple") && !known(device->compute_units)) &&
-           (!kind || text_is(device->kind, kind)) && (!needs_card || memory_is_on_card(device));
+    return !device_stands_for_variants(device) && (!kind || text_is(device->kind, kind)) &&
+           (!needs_card || memory_is_on_card(device));
 }
 
 int listings_of_device(const Advisor *advisor, Scenario *scenario, RigFigures figures,

@@ -3,7 +3,6 @@
 #include "fitter/advice/bundle.h"
 #include "fitter/advice/checks.h"
 #include "fitter/predict/measured.h"
-#include "harness/catalogue/device_choice.h"
 
 /* Each adds to every model, so the rare ones are left to the command line. */
 static const char *const offered_quants[] = {
@@ -127,10 +126,8 @@ static void add_devices(Packer *packer)
     const GPtrArray *listed = device_list(catalogue);
     for (guint i = 0; i < listed->len; i++) {
         const Device *device = listed->pdata[i];
-        DeviceChoice choice;
-        /* "m4-max" stands for one of its variants, which the page offers instead. */
-        if (!text_is(device->kind, "apple") ||
-            (device_choose(catalogue, device->id, NAN, &choice, NULL) && choice.listed == device))
+        /* "m4-max" stands for one of its variants, which its name finds. */
+        if (!device_stands_for_variants(device))
             add_device(packer, *device, NULL);
     }
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);

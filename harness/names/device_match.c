@@ -50,6 +50,15 @@ const Device *device_with_id(const DeviceList *list, const char *id)
     return NULL;
 }
 
+bool device_stands_for_variants(const Device *device)
+{
+    if (!text_is(device->kind, "apple") || !known(device->compute_units))
+        return text_is(device->kind, "apple");
+    const char *id = device->id;
+    return text_starts(id, "m") && ascii_is_digit(id[1]) &&
+           (!id[2] || word_is_in(id + 2, " -pro -max -ultra "));
+}
+
 static bool may_be_left_out(const Device *device, const NameWords *own, size_t i, const char *list)
 {
     const char *word = own->at[i].text;

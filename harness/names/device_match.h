@@ -24,6 +24,9 @@ const Device *device_with_id(const DeviceList *list, const char *id);
  * compared. */
 Matches device_match(const DeviceList *list, const DeviceName *name, bool is_loose);
 
+/* "m1-max" does, for "m1-max-24c" and "m1-max-32c". Its specs are their mean. */
+bool device_stands_for_variants(const Device *device);
+
 /* What a device's own name says. */
 static inline DeviceName device_own_name(const Device *device)
 {

@@ -44,10 +44,9 @@ static bool has_cores(const Device *device, double cores)
     return device->compute_units == cores;
 }
 
-/* "m1-max" is none, and stands for those that are. */
 static bool is_variant(const Device *device, double wanted)
 {
-    return known(device_own_name(device).cores) == (wanted != 0);
+    return device_stands_for_variants(device) != (wanted != 0);
 }
 
 bool device_size_is_in(const Device *card, double gb, const char *list)
@@ -240,7 +239,7 @@ static void match_id(const DeviceList *list, DevicePart *part)
     DeviceName rest = device_name_read(tail);
     if (!exact || rest.words.count || rest.is_garbled || known(rest.cores) || rest.says_cpu)
         return;
-    if (text_is(exact->kind, "apple") && !is_variant(exact, true) && exact->name) {
+    if (device_stands_for_variants(exact) && exact->name) {
         rest.words = device_own_name(exact).words;
         part->name = rest;
         part->matches = device_match(list, &rest, true);

@@ -139,6 +139,31 @@ ROOT_TEST(nvidia_cards_are_recognised_and_the_strongest_leads)
         gpus_match(machine, &(GpuReport){"vulkan", "llvmpipe (LLVM 21)", .memory_bytes = NAN}));
 }
 
+static void put_radeon(const Root *root, const char *folder, const char *id, const char *revision,
+                       const char *slot, double vram_gib)
+{
+    g_autofree char *event = g_strdup_printf("DRIVER=amdgpu\nPCI_SLOT_NAME=%s\nMODALIAS=x\n", slot);
+    g_autofree char *vram = g_strdup_printf("%.0f\n", vram_gib * GIB);
+    put(root, folder, "name", "amdgpu\n", "device/device", id, "device/revision", revision,
+        "device/uevent", event, "device/mem_info_vram_total", vram);
+}
+
+ROOT_TEST(unlike_cards_have_what_their_driver_shows)
+{
+    /* ECC is off on the L4, and on on the A6000. */
+    const FakeCard cards[] = {{.name = "NVIDIA L4", .total_bytes = 24564LL << 20},
+                              {.name = "NVIDIA RTX A6000", .total_bytes = 46068LL << 20}};
+    put_nvml(root, cards, 2);
+    put_radeon(root, HWMON "0", "0x7550\n", "0xc0\n", "0000:03:00.0", 16);
+    g_autoptr(Machine) machine = machine_detect_at(root->path);
+    double count = 1;
+    g_assert_null(gpus_unlike_cards(machine, catalogue, "rocm", &count));
+    const Device *found = gpus_unlike_cards(machine, catalogue, "cuda", &count);
+    g_assert_cmpstr(device_rig_id(found, (size_t)count, (char[RIG_ID_SIZE]){0}), ==,
+                    "rtx-a6000 + l4");
+    g_assert_true(found[0].visible_gb == 46068 / 1024.0 && found[1].visible_gb == 24564 / 1024.0);
+}
+
 ROOT_TEST(twins_are_told_apart_by_address_or_order)
 {
     const FakeCard card = {.name = "NVIDIA GeForce RTX 3090", .total_bytes = 24LL << 30};
@@ -161,15 +186,6 @@ ROOT_TEST(a_driver_that_lacks_a_function_keeps_its_card)
     g_assert_cmpstr(strongest(machine, "cuda").id, ==, "rtx-3090");
 }
 
-static void put_radeon(const Root *root, const char *folder, const char *id, const char *revision,
-                       const char *slot, double vram_gib)
-{
-    g_autofree char *event = g_strdup_printf("DRIVER=amdgpu\nPCI_SLOT_NAME=%s\nMODALIAS=x\n", slot);
-    g_autofree char *vram = g_strdup_printf("%.0f\n", vram_gib * GIB);
-    put(root, folder, "name", "amdgpu\n", "device/device", id, "device/revision", revision,
-        "device/uevent", event, "device/mem_info_vram_total", vram);
-}
-
 ROOT_TEST(an_apu_has_this_machines_memory_and_its_own_share)
 {
     put_processor(root, "AMD RYZEN AI MAX+ 395 w/ Radeon 8060S", "");
@@ -179,7 +195,8 @@ ROOT_TEST(an_apu_has_this_machines_memory_and_its_own_share)
     g_autoptr(Machine) machine = machine_detect_at(root->path);
     Device device = strongest(machine, "rocm");
     g_assert_cmpstr(device.id, ==, "radeon-8060s");
-    g_assert_true(device.memory_gb == 32 && device.gpu_share_gb == 8 + 12);
+    g_assert_true(device.memory_gb == 32 && device.gpu_share_gb == 8 + 12 &&
+                  device.visible_gb == 8 + 12);
 }
 
 /* Debian 12's libdrm has no name for them, and ROCm calls them all alike. */
@@ -308,6 +325,7 @@ int main(int argc, char **argv)
     ADD_ROOT_TEST(a_version_1_cgroup_limits);
     ADD_ROOT_TEST(builds_without_vectors_are_hobbled);
     ADD_ROOT_TEST(nvidia_cards_are_recognised_and_the_strongest_leads);
+    ADD_ROOT_TEST(unlike_cards_have_what_their_driver_shows);
     ADD_ROOT_TEST(twins_are_told_apart_by_address_or_order);
     ADD_ROOT_TEST(a_driver_that_lacks_a_function_keeps_its_card);
     ADD_ROOT_TEST(an_apu_has_this_machines_memory_and_its_own_share);
