@@ -120,16 +120,32 @@ static bool is_described(const Device *device, const char *word)
     return false;
 }
 
-/* Far quicker than reading a name, and true of few. */
-static bool holds_numbers(const Device *device, const NameWords *typed)
+/* Whether the text has the word, with no more of its kind of character on either side. */
+static bool holds(const char *text, const char *word)
 {
-    for (size_t i = 0; i < typed->count; i++) {
+    bool (*is_kind)(char) = ascii_is_digit(*word) ? ascii_is_digit : ascii_is_letter;
+    for (const char *at = text; at && *at; at++)
+        if (ascii_lower(*at) == *word && (at == text || !is_kind(at[-1])) &&
+            text_starts(at, word) && !is_kind(at[strlen(word)]))
+            return true;
+    return false;
+}
+
+/* Far quicker than reading its names, and true of few: they hold each number, and some word. */
+static bool could_fit(const Device *device, const NameWords *typed)
+{
+    bool has_word = false;
+    for (size_t i = typed->count; i-- > 0;) {
         const char *word = typed->at[i].text;
-        if (ascii_is_digit(*word) && !strstr(device->name ? device->name : device->id, word) &&
-            !(device->aliases && strstr(device->aliases, word)))
+        if (has_word && !ascii_is_digit(*word))
+            continue;
+        bool is_held =
+            holds(device->name ? device->name : device->id, word) || holds(device->aliases, word);
+        if (!is_held && ascii_is_digit(*word))
             return false;
+        has_word |= is_held && !word_is_in(word, BRAND_WORDS);
     }
-    return true;
+    return has_word;
 }
 
 /* "7900" is a Radeon's number too, so a processor needs more than its number. */
@@ -145,7 +161,7 @@ static bool could_be_processor(const DeviceName *name, const NameWords *typed)
 
 static Fit fit_device(const Device *device, const DeviceName *name, const NameWords *typed)
 {
-    if (!holds_numbers(device, typed) || (name->says_mac && !text_is(device->vendor, "apple")) ||
+    if (!could_fit(device, typed) || (name->says_mac && !text_is(device->vendor, "apple")) ||
         (name->says_desktop && text_is(device->kind, "laptop")) ||
         (device_is_processor(device) && !could_be_processor(name, typed)))
         return FIT_NONE;

@@ -259,21 +259,25 @@ static void match_id(const DeviceList *list, DevicePart *part)
             part->matches.at[part->matches.count++] = others.at[i];
 }
 
-/* "Xeon E5-2695 v2" has only a series' words, one model's number, and letters joined to digits. */
+/* "Xeon E5-2695 v2" has only a series' words, marks such as "E5" and "v2", and one model. */
 static bool is_unlisted_processor(const DeviceName *name)
 {
     const NameWords *words = &name->words;
-    int numbers = 0;
-    for (size_t i = 0; i < words->count; i++) {
-        const char *word = words->at[i].text;
-        bool is_joined = !words->at[i].gap || (i + 1 < words->count && !words->at[i + 1].gap);
-        numbers += word_number(word) >= 100;
-        if (ascii_is_digit(*word) ? word_number(word) >= 10 && word_number(word) < 100 && !is_joined
-                                  : !word_is_in(word, PROCESSOR_WORDS SERIES_WORDS) &&
-                                        !(is_joined && strlen(word) <= 3))
+    int models = 0;
+    for (size_t first = 0, end = 0; first < words->count; first = end) {
+        size_t digits = 0, letters = 0;
+        for (; end == first || (end < words->count && !words->at[end].gap); end++) {
+            const char *word = words->at[end].text;
+            if (ascii_is_digit(*word))
+                digits += strlen(word);
+            else if (end > first || !word_is_in(word, PROCESSOR_WORDS SERIES_WORDS))
+                letters += strlen(word);
+        }
+        models += digits >= 3;
+        if (digits >= 3 ? letters > 3 : digits > 1 || letters)
             return false;
     }
-    return !name->is_garbled && numbers <= 1 && !words_have_any(words, CARD_WORDS) &&
+    return !name->is_garbled && models <= 1 &&
            (words->count ? words_have_any(words, PROCESSOR_WORDS)
                          : name->says_cpu || ram_is_described(&name->ram));
 }

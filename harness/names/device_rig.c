@@ -124,7 +124,7 @@ static bool take_unlisted(const Reading *reading, Device *device, const Device *
     device->compute_units = reading->processor.text ? name->cores : NAN;
     /* So many channels come with a server's processor, and it takes its cores to read them. */
     if (ram->channels > 4 && !known(device->compute_units)) {
-        device->compute_units = 4 * ram->channels;
+        device->compute_units = fmax(4 * ram->channels, round(device->bandwidth_gbs / 10));
         REMARK(reading->remarks, "The processor is taken to have {1} cores.",
                keep_number(device->compute_units));
     }
@@ -194,7 +194,8 @@ static bool take_chip(const Reading *reading, DeviceChoice *choice)
     return ram_apply(&reading->ram, false, device, reading->remarks);
 }
 
-/* A size that the card is not sold in, after its name, is RAM. all_gb is that of all cards. */
+/* A size that the card is not sold in, after its name, is RAM. The last card may be followed by
+ * all_gb, the sum of all. */
 static bool take_card_size(Reading *reading, const DevicePart *part, Device *card, double all_gb)
 {
     const DeviceName *name = &part->name;
@@ -268,7 +269,8 @@ static bool take_cards(Reading *reading, DeviceChoice *choice)
         all_gb += known_or(part->name.count, 1) * picked->memory_gb;
     }
     for (size_t i = 0; i < reading->n_cards; i++) {
-        if (!take_card_size(reading, &reading->cards[i], &kinds[i], all_gb))
+        if (!take_card_size(reading, &reading->cards[i], &kinds[i],
+                            i + 1 == reading->n_cards ? all_gb : NAN))
             return false;
         add_loose(reading, reading->cards[i].name.second_gb);
         are_alike &= kinds[i].id == kinds->id && !(fabs(kinds[i].memory_gb - kinds->memory_gb) > 0);

@@ -19,7 +19,6 @@
 /* It may leave these out if no device has the name without them. */
 #define VARIANT_WORDS " pcie sxm nvl quadro pro ai ada laptop data center "
 
-#define CARD_WORDS " rtx gtx rx geforce radeon arc nvidia tesla quadro ti xt xtx ? "
 /* A number before one of these counts cards. */
 #define COUNTED_WORDS                                                                              \
     " x xrtx xgtx xrx nvidia amd intel rtx gtx rx tesla quadro geforce radeon arc "

@@ -5,6 +5,7 @@
 #include <string.h>
 
 enum { CHANNEL_BYTES = 8, USUAL_CHANNELS = 2, MOST_CHANNELS = 64, MOST_RATE = 20000 };
+enum { MOST_STORAGE_GB = 32768 };
 
 typedef struct {
     const char *name;
@@ -49,27 +50,40 @@ bool ram_add_size(Ram *ram, double gb, bool is_server, Remarks *remarks)
 {
     bool is_storage = known(ram->gb) ? gb >= 256 && gb > ram->gb
                                      : gb >= 1000 && !is_server && !ram_is_described(ram);
+    is_storage &= gb <= MOST_STORAGE_GB;
     if (is_storage)
         REMARK(remarks, "The {1} GB are taken for storage.", keep_number(gb));
     return is_storage || ram_merge(ram, &(Ram){gb, NAN, NAN, ""}, remarks);
+}
+
+/* Whether its bus is wider or narrower than a PC's two channels, and cannot be changed. */
+static bool has_own_bus(const Device *device, const Ram *own)
+{
+    double gbs = device->bandwidth_gbs;
+    if (known(own->channels) || !known(gbs))
+        return false;
+    return known(own->rate)
+               ? fabs(gbs - USUAL_CHANNELS * CHANNEL_BYTES * own->rate / 1000) > 1
+               : gbs > 200 || text_is(device->vendor, "apple") || text_is(device->vendor, "nvidia");
 }
 
 static bool take_bandwidth(const Ram *ram, bool is_server, Device *device, Remarks *remarks)
 {
     Ram own = device_own_name(device).ram;
     const RamType *type = find_type(*ram->type ? ram->type : own.type);
-    /* Soldered memory on a GPU's bus has the speed that it has. */
-    if (!known(own.channels) && !known(ram->channels) && device->bandwidth_gbs > 200)
-        return true;
+    if (has_own_bus(device, &own) && !(known(ram->channels) && device_is_processor(device))) {
+        REMARK(remarks, "Its memory is soldered, and keeps its {1} GB/s.",
+               keep_number(device->bandwidth_gbs));
+        return !word_is_in(ram->type, " ddr3 ddr4 ") || text_starts(own.type, "lpddr4") ||
+               REFUSE(remarks, "it describes two kinds of RAM", NULL);
+    }
     if (*ram->type && !type)
         return REFUSE(remarks, "no RAM is called {1}", keep_text("%s", ram->type));
     bool is_own_type = !*ram->type || text_is(ram->type, own.type);
     double rate = known_or(ram->rate, is_own_type ? own.rate : type->usual_rate);
     double channels =
         known_or(ram->channels, known_or(own.channels, is_server ? NAN : USUAL_CHANNELS));
-    /* A board with a narrower bus, or one whose RAM cannot be chosen. */
-    if (!known(ram->rate) && !known(ram->channels) && known(device->bandwidth_gbs) &&
-        (is_own_type || !*own.type))
+    if (!known(ram->rate) && !known(ram->channels) && known(device->bandwidth_gbs) && is_own_type)
         return true;
     if (!known(rate) && type)
         rate = type->usual_rate;

@@ -12,9 +12,8 @@ static DeviceCatalogue *catalogue;
 static char *describe(const char *name)
 {
     DeviceChoice choice;
-    g_autoptr(GError) error = NULL;
-    if (!device_choose(catalogue, name, NAN, &choice, &error))
-        return g_strconcat("!", error->message, NULL);
+    if (!device_choose(catalogue, name, NAN, &choice, NULL))
+        return g_strconcat("!", remark_english(&choice.remarks.refusal), NULL);
     GString *text = g_string_new(NULL);
     if (choice.count > 1 && !choice.cards)
         g_string_printf(text, "%gx ", choice.count);
@@ -79,7 +78,7 @@ static void each_id_and_each_name_finds_its_row(void)
 static void every_word_is_used_or_refused(void)
 {
     static const char *const strangers[] = {"banana", "qz", "77777",  "v9z",
-                                            "not",    "or", "笔记本", "12345x"};
+                                            "never",    "or", "笔记本", "12345x"};
     static const char *const meaningful[] = {"+ 3x P40", "+ 88GB RAM", "DDR3-1066", "+ Xeon 6132"};
     static const char *const tails[] = {"", "", " + RTX 3090", " with 64GB RAM", ", DDR5-6000"};
     g_autoptr(GRand) random = g_rand_new_with_seed(17);
@@ -123,9 +122,8 @@ static void any_words_get_an_answer_or_a_refusal(void)
             g_string_append_printf(name, "%s ",
                                    words[g_rand_int_range(random, 0, (int)g_strv_length(words))]);
         DeviceChoice choice;
-        g_autoptr(GError) error = NULL;
-        if (!device_choose(catalogue, name->str, NAN, &choice, &error))
-            g_assert_nonnull(error);
+        if (!device_choose(catalogue, name->str, NAN, &choice, NULL))
+            g_assert_cmpstr(remark_english(&choice.remarks.refusal), !=, "");
         else if (!(choice.count >= 1) || choice.device.memory_gb <= 0 ||
                  choice.host.memory_gb <= 0 || choice.device.bandwidth_gbs <= 0 ||
                  !choice.device.kind)
