@@ -69,7 +69,7 @@ void reply_answer(const Answer *answer)
     reply_end();
     reply_text("quant", scenario->quant);
     reply_text("backend", scenario->backend);
-    reply_number("memory_gb", scenario->device.memory_gb);
+    reply_number("memory_gb", scenario->cards ? NAN : scenario->device.memory_gb);
     reply_number("bandwidth_gbs", scenario->cards ? NAN : scenario->device.bandwidth_gbs);
     reply_number("prompt_tokens", scenario->workload.depth);
     reply_text("verdict", verdict_name(prediction->verdict));

@@ -124,7 +124,8 @@ static bool take_unlisted(const Reading *reading, Device *device, const Device *
     device->compute_units = reading->processor.text ? name->cores : NAN;
     /* So many channels come with a server's processor, and it takes its cores to read them. */
     if (ram->channels > 4 && !known(device->compute_units)) {
-        device->compute_units = fmax(4 * ram->channels, round(device->bandwidth_gbs / 10));
+        device->compute_units =
+            fmin(fmax(4 * ram->channels, round(device->bandwidth_gbs / 10)), 64);
         REMARK(reading->remarks, "The processor is taken to have {1} cores.",
                keep_number(device->compute_units));
     }
