@@ -83,6 +83,14 @@ def test_the_note_says_why_a_row_has_no_rate(batch):
         assert cause in answer["prediction_note"] and not answer["predicted_tps"], answer
 
 
+def test_a_refused_row_with_its_own_size_keeps_its_rate(batch):
+    asked = row("2x 3090", split_mode="row", size_bytes=5e9)
+    refused, measured = batch([asked, asked | {"tps": 90}], "--json")
+    assert refused["predicted_tps"] == measured["predicted_tps"] > 0
+    assert (refused["verdict"], measured["verdict"]) == ("does not run", "runs well")
+    assert refused["reason"] in refused["prediction_note"]
+
+
 def test_every_public_set_up_is_answered(shared, batch):
     table = shared / "data/third/setups.csv"
     rows = [r for r in read_csv(table.read_text()) if not r["flag"]]

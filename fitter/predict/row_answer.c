@@ -326,7 +326,8 @@ static const RowAnswer *answer_device(RowAdvisor *advisor, const RowQuestion *qu
         return give_up(result, VERDICT_UNKNOWN, gap);
     Scenario scenario = make_scenario(advisor, question, &row);
     Reason refusal = find_refusal(advisor, &row, &scenario);
-    if (refusal.code)
+    /* A row with a size of its own may be of a fork or an older build, and keeps its rate. */
+    if (refusal.code && row.size_is_estimated)
         return give_up(result, VERDICT_DOES_NOT_RUN, reason_english(&refusal));
     bool is_whole = scenario.backend && scenario.sizes.tensors > 0 && scenario.shape.params > 0;
     if (is_whole && (advisor->wants_verdicts || known(scenario.host.memory_gb)))
@@ -341,6 +342,11 @@ static const RowAnswer *answer_device(RowAdvisor *advisor, const RowQuestion *qu
         add_clause(g_string_truncate(result->note, 0), reason_english(&estimate.failure));
     } else {
         give_up(result, VERDICT_UNKNOWN, reason_english(&estimate.failure));
+    }
+    if (refusal.code) {
+        result->verdict = VERDICT_DOES_NOT_RUN;
+        add_clause(g_string_truncate(result->reason, 0), reason_english(&refusal));
+        add_clause(result->note, reason_english(&refusal));
     }
     return result;
 }
