@@ -17,21 +17,22 @@ static const struct {
                  {"starts", OF_STARTS},
                  {"context", OF_CONTEXT},
                  {"experts", OF_EXPERTS},
-                 {"host", OF_HOST}};
+                 {"host", OF_HOST},
+                 {"graph", OF_GRAPH}};
 
 /* In the order that an effect's name has them. The last three have no value in it, as the group
  * that holds the effect tells. */
 // clang-format off
 #define KEYS(X) \
     X(backend) X(vendor) X(generation) X(tier) X(architecture) X(model) X(quant) X(type) \
-    X(engine) X(cache) X(shape) X(device) X(contributor) X(machine)
+    X(runtime) X(engine) X(cache) X(shape) X(device) X(contributor) X(machine)
 
 #define SLOPES(X) \
     X(always) X(build_age) X(year) X(width) X(flops_per_byte) X(batch) X(footprint) X(reach) \
     X(hbm) X(no_flash) X(server) X(processor) X(hobbled) X(no_bandwidth) X(no_compute) X(no_size) \
     X(no_cache) X(no_active) X(own) X(own_build_age) X(build_lag) X(first_builds) X(cores) \
     X(cached) X(head_group) X(head_size) X(pipeline) X(cards) X(other_engine) X(own_engine) \
-    X(no_ram) X(few_threads) X(gpu) X(gpu_batch) X(doubt) X(unlike)
+    X(no_ram) X(few_threads) X(gpu) X(gpu_batch) X(doubt) X(unlike) X(portable) X(fp8)
 // clang-format on
 
 #define AS_NAME(name) #name,
@@ -43,6 +44,11 @@ enum { KEYS(AS_KEY) KEY_COUNT };
 enum { SLOPES(AS_SLOPE) SLOPE_COUNT };
 static const char *const key_names[] = {KEYS(AS_NAME)};
 static const char *const slope_names[] = {SLOPES(AS_NAME)};
+
+static const char *const runtime_names[] = {[RUNTIME_OTHER] = "other",
+                                            [RUNTIME_GGML] = "ggml",
+                                            [RUNTIME_MLX] = "mlx",
+                                            [RUNTIME_TORCH] = "torch"};
 
 enum { NAME_SIZE = 512 };
 
@@ -120,11 +126,14 @@ static void find_setup_slopes(const Work *work, double slopes[SLOPE_COUNT])
             : log(clamp(work->batch, scales->least_batch, scales->most_batch) / SHAPE_MICRO_BATCH);
     slopes[SLOPE_pipeline] = log(work->pipeline);
     slopes[SLOPE_cards] = work->cards > 1;
-    slopes[SLOPE_unlike] = scenario_has_unlike_cards(&work->scenario);
+    slopes[SLOPE_portable] =
+        text_is(work->scenario.backend, "vulkan") || text_is(work->scenario.backend, "sycl");
+    slopes[SLOPE_fp8] = text_starts(work->scenario.quant, "FP8");
     slopes[SLOPE_other_engine] = !is_llama_cpp;
     slopes[SLOPE_few_threads] = -log(work->thread_share);
     slopes[SLOPE_no_flash] = work->scenario.settings.flash_attn == FLAG_NO;
-    slopes[SLOPE_server] = text_is(work->scenario.engine, "llama-server");
+    slopes[SLOPE_server] =
+        is_llama_cpp && work->scenario.engine && engine_traits(work->scenario.engine)->is_server;
     slopes[SLOPE_hobbled] = work->scenario.hobbled == FLAG_YES;
 }
 
@@ -228,6 +237,7 @@ static Effect *find_effect(const Work *work, const Prior *prior, const char *typ
                                       scenario->model,
                                       scenario->quant,
                                       type,
+                                      runtime_names[engine_traits(scenario->engine)->runtime],
                                       scenario->engine,
                                       scenario->settings.type_k,
                                       shape};

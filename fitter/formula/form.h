@@ -16,12 +16,15 @@ typedef struct {
     double cache_bits; /* of a value in a KV cache of this type */
 } TypeCost;
 
-/* A family of GPUs. The f32 figure is for one instruction a cycle: Ampere's second pipe is shared
- * with integers, and RDNA 3's second issue is seldom filled. */
+/* A family of GPUs, or with "cpu " before its name of processors. The f32 figure is for one
+ * instruction a cycle: Ampere's second pipe is shared with integers, and RDNA 3's second issue is
+ * seldom filled. */
 typedef struct {
     const char *name;      /* what the catalogue's architecture starts with */
     double vector, matrix; /* as multiples of fp16_tflops */
     double unit_tflops;    /* of one compute unit, where fp16_tflops says nothing */
+    double unit_gbs;       /* what one of a processor's cores can read; unknown is the usual */
+    double streaming;      /* how well they use their memory, against others; unknown is 1 */
 } Generation;
 
 /* An architecture's kernels are slow when it is new. */

@@ -18,7 +18,7 @@ static void add_batch(Work *work, const Weights *weights, const TypeCost *cost, 
         parts_add(work, TERM_BATCH_VECTOR, cost->type,
                   used * params * (requests - 1) * scales->cpu_request_flops * cost->prefill /
                       work->peaks.vector);
-    } else if (requests > scales->most_vector_requests || text_is(work->scenario.engine, "vllm")) {
+    } else if (requests > work->most_vector_requests) {
         double tile = are_experts ? scales->expert_tile *
                                         parts_experts_chosen(work, requests, scales->request_spread)
                                   : fmax(requests, scales->layer_tile);
@@ -137,6 +137,15 @@ static void add_handovers(Work *work)
         parts_add(work, TERM_CARDS, NULL, others * scales->card_us * MICRO);
 }
 
+/* An engine that chooses by itself was seen to lose far more time than its layers in RAM explain.
+ */
+static void add_spilling(Work *work)
+{
+    for (Part *part = work->parts; part < work->parts + work->n_parts; part++)
+        if (term_names[part->term].sets & OF_HOST)
+            part->seconds *= 1 + work->form->scales.spill_extra;
+}
+
 void generation_add_parts(Work *work)
 {
     const Scales *scales = &work->form->scales;
@@ -153,4 +162,6 @@ void generation_add_parts(Work *work)
         work->parts[i].seconds /= work->requests;
     work->least_bytes /= work->requests;
     parts_add_host(work, work->requests);
+    if (engine_traits(work->scenario.engine)->spill == SPILL_BY_ITSELF)
+        add_spilling(work);
 }

@@ -166,9 +166,27 @@ static void add_blend(Network *network, const Scales *scales, Place place, TypeI
     add_weights(network, place, wider, params * share, tensor_type_bits(wider) * scale);
 }
 
-static void guess_mixture(Network *network, const Scales *scales, const char *quant,
-                          double size_bytes)
+/* Quantised safetensors keep their embeddings in 16 bits, and gpt-oss all but its experts. body has
+ * the layers' parameters, with the experts'. */
+static void guess_safetensors(Network *network, double size_bytes, double body, double experts,
+                              double output)
 {
+    double params = network->shape.params;
+    TypeId type = 8 * size_bytes / params < tensor_type_bits(TYPE_Q8_0) - 1 ? TYPE_Q4_0 : TYPE_Q8_0;
+    bool are_layers_kept = is_family(&network->shape, "gpt-oss") && experts > 0;
+    double quantised = are_layers_kept ? experts : body;
+    double bits = (8 * size_bytes - 16 * (params - quantised)) / quantised;
+    bits = fmax(bits, floor(tensor_type_bits(type)));
+    add_weights(network, PLACE_LAYERS, are_layers_kept ? TYPE_F16 : type, body - experts,
+                are_layers_kept ? 16 : bits);
+    add_weights(network, PLACE_EXPERTS, type, experts, bits);
+    add_weights(network, PLACE_OUTPUT, TYPE_F16, output, 16);
+}
+
+static void guess_mixture(Network *network, const Scales *scales, const Scenario *scenario)
+{
+    const char *quant = scenario->quant;
+    double size_bytes = scenario->sizes.tensors;
     const Shape *shape = &network->shape;
     double bits = 8 * size_bytes / shape->params;
     double output =
@@ -181,6 +199,11 @@ static void guess_mixture(Network *network, const Scales *scales, const char *qu
     double experts = is_moe ? fmin(idle / (1 - network->expert_share), body) : 0;
     TypeId type = main_type(scales, quant, bits);
 
+    if (engine_traits(scenario->engine)->format == QUANT_SAFETENSORS &&
+        bits < scales->quantised_below_bits) {
+        guess_safetensors(network, size_bytes, body, experts, output);
+        return;
+    }
     /* gpt-oss was trained with MXFP4 experts, which its quantisations keep. */
     double rest_bits =
         (8 * size_bytes - experts * tensor_type_bits(TYPE_MXFP4)) / (shape->params - experts);
@@ -230,7 +253,7 @@ Network network_of(const Scales *scales, const Scenario *scenario)
     network.mix_guessed = !take_mixture(&network, scenario->sizes.tensors);
     if (network.mix_guessed) {
         network.n_weights = 0;
-        guess_mixture(&network, scales, scenario->quant, scenario->sizes.tensors);
+        guess_mixture(&network, scales, scenario);
     }
     return network;
 }

@@ -62,5 +62,6 @@ void parts_add_host(Work *work, double tokens)
                       scales->host_weight_flops * cost->generation / work->host.flops);
     }
     parts_add(work, TERM_HOST_READ, NULL,
-              bytes / tokens * scales->host_read_overhead / work->host.bytes);
+              bytes / tokens * scales->host_read_overhead / work->host.bytes +
+                  bytes / tokens * scales->host_gb_ms / 1000 / GB);
 }

@@ -24,3 +24,4 @@ void parts_add_host(Work *work, double tokens);
 
 void generation_add_parts(Work *work);
 void prefill_add_parts(Work *work);
+void graph_add_parts(Work *work);

@@ -7,6 +7,12 @@
 
 void retired_narrow(Work *work)
 {
+    if (!form_is_retired(work->form))
+        return;
+    /* Form 2 gives vLLM llama.cpp's terms, and tiles for any number of requests. */
+    work->is_graph = false;
+    if (engine_traits(work->scenario.engine)->budget == BUDGET_SHARE_OF_TOTAL)
+        work->most_vector_requests = 1;
     if (form_has_setups(work->form))
         return;
     const Settings *settings = &work->scenario.settings;

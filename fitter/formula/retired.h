@@ -21,6 +21,20 @@ static inline double retired_gbs_ratio(const Form *form)
     return form_has_setups(form) ? form->scales.measured_gbs_ratio : 1.5;
 }
 
+/* They name only ARM's cores, and do not mark them as processors. */
+static inline bool retired_names_processor(const Generation *generation, const Device *device)
+{
+    return text_is(device->kind, "cpu") && text_starts(device->architecture, generation->name) &&
+           (text_starts(generation->name, "cortex") || text_starts(generation->name, "neoverse"));
+}
+
+/* They know llama.cpp's micro-batch only of its own programs and of Ollama. */
+static inline bool retired_has_other_batch(const Work *work)
+{
+    const EngineTraits *engine = engine_traits(work->scenario.engine);
+    return form_is_retired(work->form) && !engine->is_llama_cpp && engine->spill != SPILL_BY_ITSELF;
+}
+
 /* Where a setting that the form does not know has gone into the work, takes it out again. */
 void retired_narrow(Work *work);
 /* Those settings. */

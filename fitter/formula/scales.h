@@ -72,6 +72,8 @@
 
 #define HOST_SCALES(X)                                                                             \
     X(host_read_overhead, "bytes read from RAM for each byte of weights there")                    \
+    X(host_gb_ms, "what a GB from there takes, however fast the RAM is")                           \
+    X(spill_extra, "how much longer all that takes where the engine chose what to move")           \
     X(host_weight_flops, "operations for a Q4_K weight there")                                     \
     X(host_expert_extra, "how much longer an expert's weight takes there than a layer's")          \
     X(host_cache_cost, "the time for a cache there, against reading it")                           \
@@ -89,12 +91,29 @@
     X(link_gbs, "the rate between cards")                                                          \
     X(pipeline_power, "a pipeline reaches this power of a perfect one's gain")
 
+#define GRAPH_SCALES(X)                                                                            \
+    X(graph_layer_us, "a layer's small kernels in vLLM and SGLang, once for a step")               \
+    X(graph_routing_us, "routing in a MoE layer, likewise")                                        \
+    X(graph_step_us, "scheduling a step")                                                          \
+    X(graph_prompt_us, "starting and ending a prompt")                                             \
+    X(graph_request_us, "what each request adds to a layer")                                       \
+    X(graph_flops, "operations for a weight and a token")                                          \
+    X(graph_attention_cost, "attention's time, against its arithmetic at the peak rate")           \
+    X(graph_state_passes, "how often a step moves a recurrent state")                              \
+    X(graph_recurrent_bytes,                                                                       \
+      "traffic for a prompt's token, a recurrent layer and a unit of width")                       \
+    X(own_link_gbs, "the rate between cards that have a link of their own")                        \
+    X(own_link_us, "summing two such cards' results")                                              \
+    X(bus_link_us, "the same over the bus")                                                        \
+    X(quantised_below_bits, "safetensors with fewer bits a weight are quantised")
+
 #define DEVICE_SCALES(X)                                                                           \
     X(card_vector, "f32 over f16 FLOPS of a card of unknown generation")                           \
     X(card_matrix, "its tensor cores' over f16 FLOPS")                                             \
     X(apple_core_tflops, "of a GPU core of unknown Apple silicon")                                 \
     X(core_tflops, "of a processor's core")                                                        \
     X(core_gbs, "what one core can read")                                                          \
+    X(slow_core_share, "what an efficiency core adds, against a fast one")                         \
     X(least_cores, "fewer cores share what this many would read")                                  \
     X(thread_scaling, "arithmetic grows with this power of the threads")                           \
     X(usual_cpu_gbs, "the bandwidth of a processor that states none")                              \
@@ -209,6 +228,7 @@
     GENERATION_SCALES(X)                                                                           \
     PREFILL_SCALES(X)                                                                              \
     REQUEST_SCALES(X)                                                                              \
+    GRAPH_SCALES(X)                                                                                \
     HOST_SCALES(X) CARD_SCALES(X) DEVICE_SCALES(X) MODEL_SCALES(X) SLOPE_SCALES(X) LATER_SCALES(X)
 
 #define SCALE_MEMBER(name, meaning) double name;

@@ -37,6 +37,16 @@ const TermName term_names[TERMS] = {
     [TERM_COPY] = {"copy", "copying the weights in system RAM to the card", OF_HOST},
     [TERM_CARDS] = {"cards", "handing over from card to card", 0},
     [TERM_REDUCE] = {"reduce", "summing the cards' results", 0},
+    [TERM_GRAPH_LAYER] = {"graph_layer", "each layer's small kernels", OF_GRAPH},
+    [TERM_GRAPH_ROUTING] = {"graph_routing", "routing to the experts", OF_GRAPH},
+    [TERM_GRAPH_STEP] = {"graph_step", "scheduling a step", OF_GRAPH},
+    [TERM_GRAPH_REQUEST] = {"graph_request", "each token's own work", OF_GRAPH},
+    [TERM_GRAPH_MATH] = {"graph_math", "arithmetic on the weights", OF_GRAPH},
+    [TERM_GRAPH_CACHE] = {"graph_cache", "reading the KV cache", OF_GRAPH},
+    [TERM_GRAPH_ATTENTION] = {"graph_attention", "attention arithmetic", OF_GRAPH},
+    [TERM_GRAPH_STATE] = {"graph_state", "the recurrent layers' state", OF_GRAPH},
+    [TERM_GRAPH_REDUCE] = {"graph_reduce", "waiting for the other cards' results", OF_GRAPH},
+    [TERM_GRAPH_LINK] = {"graph_link", "sending results between the cards", OF_GRAPH},
 };
 
 /* A device's effects hold for the specs that they were fitted with. Only another bandwidth is taken
@@ -63,18 +73,17 @@ static void take_threads(Work *work)
 {
     const Scales *scales = &work->form->scales;
     const Device *device = &work->scenario.device;
-    work->all_threads = text_is(device->kind, "cpu") && device->compute_units > 0
-                            ? device->compute_units
-                        : work->group ? work->group->threads
-                                      : NAN;
+    work->all_threads =
+        known_or(peaks_cores(work->form, device), work->group ? work->group->threads : NAN);
     double threads = work->scenario.settings.n_threads;
-    double share = threads / work->all_threads;
+    double share = peaks_fast_cores(work->form, device, threads, work->all_threads) /
+                   peaks_fast_cores(work->form, device, work->all_threads, work->all_threads);
     work->cores =
         work->peaks.is_cpu ? known_or(fmin(work->all_threads, threads), scales->least_cores) : 0;
     work->thread_share = work->peaks.is_cpu && share > 0 && share < 1 ? share : 1;
     work->peaks.vector *= pow(work->thread_share, scales->thread_scaling);
     work->peaks.matrix *= pow(work->thread_share, scales->thread_scaling);
-    double each = scales->thread_gbs * GB;
+    double each = fmax(scales->thread_gbs * GB, work->peaks.core_bytes);
     if (work->thread_share < 1 && each)
         work->peaks.streamed *= soft_minimum(work->peaks.streamed, each * threads) /
                                 soft_minimum(work->peaks.streamed, each * work->all_threads);
@@ -125,9 +134,11 @@ static void take_batches(Work *work)
 {
     const Scales *scales = &work->form->scales;
     const Settings *settings = &work->scenario.settings;
-    bool is_other =
-        !scenario_is_llama_cpp(&work->scenario) && !text_is(work->scenario.engine, "ollama");
-    double usual = is_other ? scales->other_ubatch : SHAPE_MICRO_BATCH;
+    Runtime runtime = engine_traits(work->scenario.engine)->runtime;
+    double usual = runtime == RUNTIME_GGML && !retired_has_other_batch(work) ? SHAPE_MICRO_BATCH
+                                                                             : scales->other_ubatch;
+    work->is_graph = runtime == RUNTIME_TORCH && !work->peaks.is_cpu && !work_offloads(work);
+    work->most_vector_requests = scales->most_vector_requests;
     double micro_batch = settings->n_ubatch >= 1 ? settings->n_ubatch : usual;
     if (settings->n_batch >= 1)
         micro_batch = fmin(micro_batch, settings->n_batch);
@@ -172,7 +183,9 @@ void work_init(Work *work, const Form *form, const Scenario *scenario, const Pla
     retired_narrow(work);
     work->n_parts = 0;
     work->least_bytes = work->least_flops = 0;
-    if (work->generates)
+    if (work->is_graph)
+        graph_add_parts(work);
+    else if (work->generates)
         generation_add_parts(work);
     else
         prefill_add_parts(work);

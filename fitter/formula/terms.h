@@ -39,6 +39,16 @@ typedef enum {
     TERM_COPY,
     TERM_CARDS,
     TERM_REDUCE,
+    TERM_GRAPH_LAYER,
+    TERM_GRAPH_ROUTING,
+    TERM_GRAPH_STEP,
+    TERM_GRAPH_REQUEST,
+    TERM_GRAPH_MATH,
+    TERM_GRAPH_CACHE,
+    TERM_GRAPH_ATTENTION,
+    TERM_GRAPH_STATE,
+    TERM_GRAPH_REDUCE,
+    TERM_GRAPH_LINK,
     TERMS
 } Term;
 
@@ -50,6 +60,7 @@ enum {
     OF_CONTEXT = 1 << 3,
     OF_EXPERTS = 1 << 4,
     OF_HOST = 1 << 5,
+    OF_GRAPH = 1 << 6,
 };
 
 typedef struct {
@@ -86,6 +97,8 @@ typedef struct {
     double cores, thread_share; /* a processor's threads at work, and their share of all */
     double prompt, requests, cards;
     bool splits_tensors;
+    bool is_graph;               /* see graph.c */
+    double most_vector_requests; /* more are multiplied as tiles */
     double overlap;           /* micro-batches that follow each other closely; endless by tensors */
     double pipeline, speedup; /* against one card: that of a perfect pipeline, and the real one */
     double reach;             /* the furthest that any layer attends, in tokens */
