@@ -32,7 +32,7 @@ static const struct {
     X(hbm) X(no_flash) X(server) X(processor) X(hobbled) X(no_bandwidth) X(no_compute) X(no_size) \
     X(no_cache) X(no_active) X(own) X(own_build_age) X(build_lag) X(first_builds) X(cores) \
     X(cached) X(head_group) X(head_size) X(pipeline) X(cards) X(other_engine) X(own_engine) \
-    X(no_ram) X(few_threads) X(gpu) X(gpu_batch) X(doubt) X(unlike) X(portable) X(fp8)
+    X(no_ram) X(few_threads) X(gpu) X(gpu_batch) X(doubt) X(portable) X(fp8)
 // clang-format on
 
 #define AS_NAME(name) #name,
