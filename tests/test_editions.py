@@ -122,8 +122,10 @@ def test_the_names_of_safetensors_quantisations(tokcal, ask):
     sizes |= {"FP8-Dynamic": 34.3, "GPTQ-Int8": 35.1, "awq_8bit": 35.1}
     table = "model,device,backend,engine,quant,test\n"
     table += "".join(f"qwen3-32b,h200,cuda,sglang,{quant},tg\n" for quant in sizes)
+    table += "acme/Qwen3-32B-W8A8,h200,cuda,sglang,,tg\n"
     rows = csv.DictReader(tokcal("predict", "--batch", "-", input=table).stdout.splitlines())
     rates = {row["quant"]: float(row["predicted_tps"]) for row in rows}
+    assert rates[""] == rates["W8A8"]
     assert min(rates["W4A16"], rates["AWQ-4bit"]) > max(rates["INT8"], rates["FP8-Dynamic"])
     for quant, size_gb in sizes.items():
         given = ask("qwen3-32b", "--quant", quant, "--engine", "sglang")

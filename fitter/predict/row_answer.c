@@ -7,6 +7,7 @@
 #include "fitter/predict/measured.h"
 #include "fitter/predict/question.h"
 #include "harness/catalogue/model_editions.h"
+#include "harness/catalogue/resolve.h"
 
 #include <string.h>
 
@@ -415,15 +416,31 @@ static const RowAnswer *answer_variants(RowAdvisor *advisor, RowQuestion questio
     return result;
 }
 
+/* A model's name may hold its quantisation. One that contradicts the column stays unknown. */
+static RowQuestion split_name(const RowAdvisor *advisor, RowQuestion question)
+{
+    Scenario *asked = &question.observation.scenario;
+    const ModelCatalogue *models = advisor->catalogues->models;
+    const char *quant = NULL;
+    if (!asked->model || known(asked->shape.params) || model_catalogue_row(models, asked->model))
+        return question;
+    const CatalogueModel *row = model_resolve_quantised(models, asked->model, &quant);
+    if (row && (!asked->quant || quant_is_same(asked->quant, quant))) {
+        asked->model = row->id;
+        asked->quant = quant;
+    }
+    return question;
+}
+
 const RowAnswer *row_answer(RowAdvisor *advisor, const RowQuestion *question)
 {
-    const Scenario *asked = &question->observation.scenario;
+    const RowQuestion split = split_name(advisor, *question);
+    const Scenario *asked = &split.observation.scenario;
     const Device *listed = asked->device.id && !asked->machine && !advisor->is_released
                                ? catalogues_device(advisor->catalogues, asked->device.id)
                                : NULL;
-    const RowAnswer *result =
-        listed && text_is(listed->kind, "apple")
-            ? answer_variants(advisor, *question, find_variants(advisor, listed))
-            : NULL;
-    return result ? result : answer_device(advisor, question);
+    const RowAnswer *result = listed && text_is(listed->kind, "apple")
+                                  ? answer_variants(advisor, split, find_variants(advisor, listed))
+                                  : NULL;
+    return result ? result : answer_device(advisor, &split);
 }

@@ -70,7 +70,7 @@ static bool loads_projector(const Subject *subject)
 {
     const Model *model = subject->model;
     const EngineTraits *engine = engine_traits(subject->engine);
-    if (!model || !engine->is_server)
+    if (!engine->is_server)
         return false;
     if (subject->format == QUANT_SAFETENSORS) /* a folder's size already holds it */
         return !subject->is_own_file || !(model->tensor_bytes > 0);
@@ -81,9 +81,9 @@ static bool loads_projector(const Subject *subject)
 
 static void take_own_projector(Subject *subject)
 {
-    double own = !loads_projector(subject) ? 0
-                 : subject->edition        ? subject->sizes.projector
-                                           : subject->model->projector_bytes;
+    double own = !subject->model || !loads_projector(subject) ? 0
+                 : subject->edition                           ? subject->sizes.projector
+                                                              : subject->model->projector_bytes;
     subject->sizes.projector = known_or(subject->given_projector, own);
 }
 

@@ -278,6 +278,17 @@ Model *model_resolve(const ModelCatalogue *catalogue, const char *name, const ch
     return check_name(name, error) ? open_name(catalogue, name, quant, error) : NULL;
 }
 
+const CatalogueModel *model_resolve_quantised(const ModelCatalogue *catalogue, const char *text,
+                                              const char **quant)
+{
+    g_autoptr(ModelName) name = check_name(text, NULL) ? model_name_read(text) : NULL;
+    if (!name || !name->quant)
+        return NULL;
+    const Quant *found = quant_find_in(name->quant, name->format, NULL);
+    *quant = g_intern_string(found ? found->name : name->quant);
+    return find_row(catalogue, name, &(bool){false});
+}
+
 Model *model_open(const char *name, GError **error)
 {
     g_autoptr(ModelCatalogue) catalogue = model_catalogue_load(NULL, error);

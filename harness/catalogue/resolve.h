@@ -9,6 +9,10 @@
  */
 Model *model_resolve(const ModelCatalogue *catalogue, const char *name, const char *quant,
                      GError **error);
+/* For a table, which reads no file and asks no server: the row of a name that also says its
+ * quantisation, as "Qwen/Qwen3-32B-FP8" does; or NULL. Sets quant to an interned text. */
+const CatalogueModel *model_resolve_quantised(const ModelCatalogue *catalogue, const char *text,
+                                              const char **quant);
 /* With the built-in catalogue. */
 Model *model_open(const char *name, GError **error);
 

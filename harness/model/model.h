@@ -48,11 +48,11 @@ typedef struct {
     TensorKnowledge tensors;  /* for a config.json */
     double stated_bits;       /* of a layer's weight, by a config.json's quantization_config */
     bool is_quantised;        /* by such a config, whether or not its bits are understood */
+    bool native_ctx_guessed;  /* it is that of the model which this one derives from */
+    QuantFormat named_format; /* that the name implies, where named_quant leaves it open */
     const char *listed_id;    /* of the catalogue's model with this shape, if it was named so */
     const char *named_quant;  /* the quantisation in a name that is not a file's */
-    QuantFormat named_format; /* that such a name implies */
     const char *note;         /* how a name was taken, where that is not evident */
-    bool native_ctx_guessed;  /* it is that of the model which this one derives from */
     const char *precision;    /* in which its maker published it; NULL is 16 bits */
     double projector_bytes;   /* of its parts for vision and audio, in 16 bits; 0 if it has none */
     ModelSource source;
