@@ -68,6 +68,7 @@ def test_a_chip_lies_between_its_variants(rates):
 
 
 def test_cards_for_servers(ask):
+    assert "also a100-sxm-80gb" in " ".join(ask("qwen3-32b", "A100 80GB")["notes"])
     assert ask("qwen3-32b", "RTX PRO 6000 Server Edition")["bandwidth_gbs"] == 1597
     assert ask("qwen3-32b", "H20")["memory_gb"] == 96
 

@@ -159,18 +159,29 @@ static bool could_be_processor(const DeviceName *name, const NameWords *typed)
     return has_more;
 }
 
-static Fit fit_device(const Device *device, const DeviceName *name, const NameWords *typed)
+static bool is_in_such_a_mac(const Device *device, const char *tiers)
+{
+    NameWords own = device_own_name(device).words;
+    return own.count &&
+           (words_have_any(&own, " pro max ultra ") ? word_is_in(own.at[own.count - 1].text, tiers)
+                                                    : word_is_in("m", tiers));
+}
+
+static Fit fit_device(const Device *device, const DeviceName *name, const NameWords *typed,
+                      bool is_loose)
 {
     if (!could_fit(device, typed) || (name->says_mac && !text_is(device->vendor, "apple")) ||
+        (name->mac_tiers && !is_in_such_a_mac(device, name->mac_tiers)) ||
         (name->says_desktop && text_is(device->kind, "laptop")) ||
         (device_is_processor(device) && !could_be_processor(name, typed)))
         return FIT_NONE;
     Fit best = FIT_NONE;
     NameText own;
     for (size_t i = 0; copy_name(device, i, own); i++) {
-        /* The alias "a100-80gb" does not make this the "A100". */
-        bool lacks_size = i && known(device_name_read(own).memory_gb) &&
-                          !device_has_memory(device, name->memory_gb);
+        /* The alias "a100-80gb" does not make this the "A100", nor a user's only "A100 80GB". */
+        bool lacks_size =
+            i && known(device_name_read(own).memory_gb) &&
+            (!device_has_memory(device, name->memory_gb) || (is_loose && !strchr(own, ' ')));
         Fit fit = lacks_size ? FIT_NONE : fit_name(device, own, typed);
         best = fit > best ? fit : best;
     }
@@ -181,11 +192,12 @@ static Fit fit_device(const Device *device, const DeviceName *name, const NameWo
 }
 
 static Matches match_words(const DeviceList *list, const DeviceName *name, const NameWords *typed,
-                           Fit least)
+                           bool is_loose)
 {
+    Fit least = is_loose ? FIT_LOOSE : FIT_WHOLE;
     Matches found = {.count = 0};
     for (size_t i = 0; typed->count && !name->is_garbled && i < list->count; i++) {
-        Fit fit = fit_device(list->at[i], name, typed);
+        Fit fit = fit_device(list->at[i], name, typed, is_loose);
         if (fit > least) {
             found.count = 0;
             least = fit;
@@ -205,15 +217,14 @@ Matches device_match(const DeviceList *list, const DeviceName *name, bool is_loo
                                        {" m ", "laptop"},
                                        {" laptop ", "m"}};
     NameWords typed = name->words;
-    Fit least = is_loose ? FIT_LOOSE : FIT_WHOLE;
-    Matches found = match_words(list, name, &typed, least);
+    Matches found = match_words(list, name, &typed, is_loose);
     for (size_t i = 0; !found.count && i < COUNT_OF(readings); i++) {
         NameWords before = typed;
         for (size_t j = 0; j < before.count; j++)
             if (word_is_in(before.at[j].text, readings[i][0]))
                 words_replace(&typed, before.at[j].text, readings[i][1]);
         if (words_have_any(&before, readings[i][0]))
-            found = match_words(list, name, &typed, least);
+            found = match_words(list, name, &typed, is_loose);
     }
     return found;
 }

@@ -84,6 +84,11 @@ static size_t take_ram(const Reader *reader)
         set_once(reader, &name->ram.channels, number);
         return 2;
     }
+    if (number >= 8 && number <= 512 && gap_at(reader, 0) && fmod(number, 8) == 0 &&
+        sees(reader, 1, " ram ") && !known(number_at(reader, 2))) {
+        set_once(reader, &name->ram.gb, number);
+        return 2;
+    }
     /* A processor's clock, and a memory module's latency. */
     if (number < 10 && sees(reader, 1, " ghz "))
         return 2;
@@ -186,8 +191,15 @@ static size_t take_count(const Reader *reader)
         set_once(reader, &reader->name->count, number);
         return 1 + sees(reader, 1, " x ");
     }
-    /* "RTX 3090 (2x)" */
-    if (number <= 16 && gap_at(reader, 0) && sees(reader, 1, " x ") && !*peek(reader, 2)) {
+    /* "8 A100" */
+    if (is_first && number <= 16 && gap_at(reader, 1) == ' ' &&
+        sees(reader, 1, " a b h l p t v mi ") && !gap_at(reader, 2)) {
+        set_once(reader, &reader->name->count, number);
+        return 1;
+    }
+    /* "RTX 3090 (2x)", "P40, 2 cards" */
+    if (number <= 16 && gap_at(reader, 0) && sees(reader, 1, " x cards gpus ") &&
+        !*peek(reader, 2)) {
         set_once(reader, &reader->name->count, number);
         return 2;
     }
@@ -203,13 +215,17 @@ static size_t take_count(const Reader *reader)
 
 static size_t take_product(const Reader *reader)
 {
+    static const char *const tiers[][2] = {MAC_TIERS};
     DeviceName *name = reader->name;
     size_t mac =
         sees(reader, 0, " mac ") && sees(reader, 1, " book ") ? 2 : sees(reader, 0, MAC_WORDS);
     if (mac) {
+        mac += sees(reader, 0, " mac macbook ipad ") && sees(reader, mac, " pro air mini studio ");
         name->says_mac = true;
-        return mac + (sees(reader, 0, " mac macbook ipad ") &&
-                      sees(reader, mac, " pro air mini studio "));
+        for (size_t i = 0; i < COUNT_OF(tiers); i++)
+            if (text_is(peek(reader, mac - 1), tiers[i][0]))
+                name->mac_tiers = tiers[i][1];
+        return mac;
     }
     double number = number_at(reader, 0);
     bool is_apple = name->says_mac || words_have(reader->all, "macbook");
@@ -246,8 +262,9 @@ static size_t take_word(const Reader *reader)
     name->says_cpu |= sees(reader, 0, " cpu processor ");
     name->says_desktop |= sees(reader, 0, " desktop ");
     name->says_modified |= sees(reader, 0, MODIFIED_WORDS);
-    /* The letters of a model stay: "W7900", "R9700", "270K Plus". */
-    bool is_model = (strlen(word) == 1 && strlen(peek(reader, 1)) == 4 &&
+    /* The letters of a model stay: "W7900", "4214R", "270K Plus". */
+    bool is_model = (strlen(word) == 1 && !gap_at(reader, 0)) ||
+                    (strlen(word) == 1 && strlen(peek(reader, 1)) == 4 &&
                      number_at(reader, 1) > 0 && !gap_at(reader, 1)) ||
                     (sees(reader, 0, " plus ") && follows(reader, " k kf hx "));
     if (is_max_q)
@@ -256,8 +273,6 @@ static size_t take_word(const Reader *reader)
         word = "laptop";
     else if (text_starts(word, "sxm"))
         word = "sxm";
-    else if (sees(reader, 0, " xrtx xgtx xrx "))
-        word++; /* its x went with the count */
     else if (text_starts(word, "ftw") ||
              sees(reader, 0, " cpu processor desktop " MODIFIED_WORDS) ||
              (sees(reader, 0, IDLE_WORDS) && !is_model))
@@ -278,6 +293,25 @@ static bool ends_model(const Reader *reader)
             !gap_at(reader, 0));
 }
 
+/* The x of "4xL4" and "24Gx2" is a word of its own. */
+static bool free_times(const NameWords *joined, NameWords *words)
+{
+    bool fits = true;
+    words->count = 0;
+    for (size_t i = 0; i < joined->count; i++) {
+        const NameWord *word = &joined->at[i];
+        double before = i ? word_number(word[-1].text) : NAN;
+        if (before <= 64 && word[-1].gap && !word->gap && *word->text == 'x' && word->text[1] &&
+            !word_is_in(word->text, " xt xtx "))
+            fits &= words_add(words, "x", 0) && words_add(words, word->text + 1, 0);
+        else if (before <= 512 && word_is_in(word->text, " gx gbx "))
+            fits &= words_add(words, "gb", word->gap) && words_add(words, "x", ' ');
+        else
+            fits &= words_add(words, word->text, word->gap);
+    }
+    return fits;
+}
+
 DeviceName device_name_read(const char *text)
 {
     static size_t (*const takers[])(const Reader *) = {take_ram,   take_size,  take_product,
@@ -286,8 +320,9 @@ DeviceName device_name_read(const char *text)
     static const Spelling spelling = {.versioned = VERSIONED_WORDS, .signs = signs};
     DeviceName name = {
         .count = NAN, .cores = NAN, .memory_gb = NAN, .second_gb = NAN, .ram = {NAN, NAN, NAN, ""}};
-    NameWords all;
-    name.is_garbled = !words_split(text, &spelling, &all);
+    NameWords joined, all;
+    name.is_garbled = !words_split(text, &spelling, &joined);
+    name.is_garbled |= !free_times(&joined, &all);
     for (Reader reader = {&all, 0, &name}; reader.at < all.count;) {
         size_t taken = 0;
         for (size_t i = ends_model(&reader) ? COUNT_OF(takers) - 1 : 0; !taken; i++)

@@ -24,6 +24,7 @@ typedef struct {
     double memory_gb, second_gb; /* the sizes that are called neither RAM nor storage */
     SizePlace size_place;        /* of the first */
     Ram ram;
+    const char *mac_tiers; /* a list of those that such a Mac has; NULL for any */
     bool says_cpu, says_mac, says_desktop, says_modified;
     bool is_garbled; /* too long, or with a figure said twice */
 } DeviceName;

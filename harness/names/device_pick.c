@@ -103,7 +103,7 @@ static bool are_alike(const Matches *devices)
     for (size_t i = 1; i < devices->count; i++) {
         const Device *other = devices->at[i];
         bool are_twins =
-            fabs(other->bandwidth_gbs / first->bandwidth_gbs - 1) < 0.01 &&
+            fabs(other->bandwidth_gbs / first->bandwidth_gbs - 1) < 0.06 &&
             !text_compare(other->architecture, first->architecture) &&
             !(device_is_processor(first) && other->compute_units != first->compute_units);
         if (!are_twins && !same_words(first, other))
@@ -158,9 +158,16 @@ const Device *device_pick(const DevicePart *part, const Ram *ram, double memory_
         qsort((void *)devices.at, devices.count, sizeof *devices.at, compare_choices);
     }
     const Device *picked = devices.at[0];
+    /* Of near twins, the slower promises less. */
+    for (size_t i = 1; !part->is_id && device_has_own_memory(picked) && i < devices.count; i++)
+        if (devices.at[i]->memory_gb == picked->memory_gb &&
+            devices.at[i]->bandwidth_gbs < 0.99 * picked->bandwidth_gbs)
+            picked = devices.at[i];
+    if (!are_alike(&devices) && part->is_id)
+        return picked;
     if (!are_alike(&devices)) {
         (void)REFUSE(remarks, "these differ in speed; say which: {1}", join_ids(&devices, NULL));
-        return part->is_id ? picked : NULL;
+        return NULL;
     }
     if (devices.count > 1 && !device_is_processor(picked))
         REMARK(remarks, "This is the {1}; there is also {2}.",

@@ -20,18 +20,24 @@
 #define VARIANT_WORDS " pcie sxm nvl quadro pro ai ada laptop data center "
 
 /* A number before one of these counts cards. */
-#define COUNTED_WORDS                                                                              \
-    " x xrtx xgtx xrx nvidia amd intel rtx gtx rx tesla quadro geforce radeon arc "
+#define COUNTED_WORDS " x nvidia amd intel rtx gtx rx tesla quadro geforce radeon arc "
 #define MODIFIED_WORDS " modded modified mod "
 
-#define PROCESSOR_WORDS " ryzen core i xeon epyc threadripper "
-#define SERVER_WORDS " xeon epyc threadripper "
+#define PROCESSOR_WORDS " ryzen core i e celeron pentium xeon epyc threadripper "
+#define SERVER_WORDS " xeon e epyc threadripper "
 /* The further words in the name of a processor that no catalogue lists. */
-#define SERIES_WORDS " amd intel ultra pro ai max hx bronze silver gold platinum e v z x laptop "
+#define SERIES_WORDS " amd intel ultra pro ai max hx bronze silver gold platinum g v z x laptop "
 /* The letters after a laptop processor's number. */
 #define LAPTOP_SUFFIXES " h hs hx hk u v "
 
 #define MAC_WORDS " mac macbook ipad imac mbp mba air macmini macbookpro macbookair macstudio "
+/* The tiers of the chips in each Mac, with "m" for the plain one. */
+#define MAC_TIERS                                                                                  \
+    {"studio", " max ultra "}, {"macstudio", " max ultra "}, {"mini", " m pro "},                  \
+        {"macmini", " m pro "}, {"air", " m "}, {"macbookair", " m "}, {"mba", " m "},             \
+    {                                                                                              \
+        "imac", " m "                                                                              \
+    }
 #define VERSIONED_WORDS " lpddr gddr ddr hbm sxm ftw "
 #define CARD_MEMORY_WORDS " gddr5 gddr5x gddr6 gddr6x gddr7 hbm2 hbm2e hbm3 hbm3e "
 #define SIZE_UNITS " gb g gib gig gigs go tb t mib mb "

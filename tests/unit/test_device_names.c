@@ -77,8 +77,8 @@ static void each_id_and_each_name_finds_its_row(void)
  * something is refused or shows in the answer. */
 static void every_word_is_used_or_refused(void)
 {
-    static const char *const strangers[] = {"banana", "qz", "77777",  "v9z",
-                                            "never",    "or", "笔记本", "12345x"};
+    static const char *const strangers[] = {"banana", "qz", "777777", "v9z",
+                                            "never",  "or", "笔记本", "12345x"};
     static const char *const meaningful[] = {"+ 3x P40", "+ 88GB RAM", "DDR3-1066", "+ Xeon 6132"};
     static const char *const tails[] = {"", "", " + RTX 3090", " with 64GB RAM", ", DDR5-6000"};
     g_autoptr(GRand) random = g_rand_new_with_seed(17);
