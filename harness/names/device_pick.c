@@ -155,7 +155,7 @@ const Device *device_pick(const DevicePart *part, const Ram *ram, double memory_
     if (!part->is_id) {
         if (!narrow_by_figures(&devices, &part->name, ram, memory_gb, remarks))
             return NULL;
-        qsort((void *)devices.at, devices.count, sizeof *devices.at, compare_choices);
+        qsort((void *)devices.at, devices.count, sizeof(const Device *), compare_choices);
     }
     const Device *picked = devices.at[0];
     /* Of near twins, the slower promises less. */
