@@ -127,6 +127,12 @@ def test_a_fit_of_a_rig_answers_for_that_rig_alone(store):
     assert store.rates(on("box", asked)) == expected
 
 
+def test_a_machine_of_a_chip_without_its_cores_answers_to_that_name(store):
+    store.fit_rows([question("m1-max", backend="metal", tps=35)], "--machine", "mac")
+    answer = store.ask("m1-max", "llama-3.1-8b", "--machine", "mac")
+    assert answer["predicted_tps"] == store.ask_machine("mac", "llama-3.1-8b")["predicted_tps"]
+
+
 def test_cards_that_cannot_be_told_are_not_fitted(store):
     rows = [question(tps=120), question(RIG, tps=80, n_gpus=3)]
     rows += [question("rtx-3090 + some other card", tps=80, n_gpus=2)]

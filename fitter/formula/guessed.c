@@ -19,7 +19,7 @@ static void try_fewer_cores(const Coefficients *coefficients, Scenario scenario,
     double all = fmin(scenario.device.compute_units, MOST);
     for (int cores = 0; cores < all; cores += STEP) {
         Estimate fewer;
-        scenario.device.compute_units = cores ? cores : NAN;
+        scenario.device.compute_units = cores ? (double)cores : NAN;
         if (rate_on(coefficients, &scenario, placement, &fewer) &&
             fewer.rate.tps > estimate->rate.tps)
             *estimate = fewer;

@@ -107,6 +107,13 @@ static bool take_machine(Target *target, TargetOptions *options, const DeviceCat
                          const Constants *constants, GError **error)
 {
     const char *name = measured_machine_name(constants, options->machine, error);
+    /* A log names an Apple chip without its cores, and its machine is that and no variant. */
+    const Device *chip = options->device ? device_find(catalogue, options->device, NULL) : NULL;
+    g_autoptr(GPtrArray) machines = chip ? measured_machines(constants, chip->id, NULL) : NULL;
+    for (guint i = 0; name && machines && i < machines->len; i++)
+        if (text_is(((const Group *)machines->pdata[i])->machine, name) &&
+            !text_is(chip->id, target->rig.device.id))
+            target->rig.device = *chip;
     const Group *group = name ? find_machine(target, name, constants, error) : NULL;
     if (!group)
         return false;
@@ -116,7 +123,7 @@ static bool take_machine(Target *target, TargetOptions *options, const DeviceCat
     if (device_is_rig(own) && !options->device) {
         options->device = own->id;
         if (!take_named(target, options, catalogue, constants, error))
-            return fail_at(error, "the machine %s: ", name);
+            return fail_at(error, "the machine %s needs each of its cards in --devices: ", name);
         if (!text_is(target->id, own->id))
             return fail(error, ERROR_INPUT, "the machine %s has %s; give each card with --devices",
                         name, own->id);
