@@ -81,6 +81,7 @@ static Settings settings_to_tell(const Scenario *scenario, const EngineTraits *e
     Settings told = scenario->settings;
     bool is_on_cpu = scenario_is_on_cpu(scenario);
     told.n_parallel = fmax(told.n_parallel, 1);
+    told.acceptance = NAN; /* forcing it would garble the answers */
     if (!(told.n_gpu_layers >= 0))
         told.n_gpu_layers = engine->spill == SPILL_AS_TOLD ? -1 : NAN;
     if (is_on_cpu)

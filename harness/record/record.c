@@ -107,6 +107,12 @@ const Field record_fields[] = {
     NUMBER(start, "which of the cell's fresh starts the run belongs to, from 1"),
     TEXT(stage, "under a budget, search or confirm"),
     NUMBER(spent_s, "how much of the budget was used when the run ended"),
+
+    NUMBER(draft_tokens, "tokens that were drafted, by the engine's count, of all requests"),
+    NUMBER(draft_accepted, "how many of them were accepted"),
+    NUMBER(step_ms, "with speculation, the time of one step: drafting and verifying"),
+    FLAG(acceptance_forced, "the engine accepted drafts at the set rate, whatever the text"),
+    NUMBER(load_s, "from the engine's start until it was ready"),
     {0},
 };
 

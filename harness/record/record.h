@@ -62,6 +62,11 @@ typedef struct {
 
     const char *sweep, *stage;
     double start, spent_s;
+
+    /* settings.acceptance is only ever the forced one: a measured one would split the cell. */
+    double draft_tokens, draft_accepted, step_ms;
+    Flag acceptance_forced;
+    double load_s;
 } Record;
 
 extern const Field record_fields[];

@@ -35,6 +35,17 @@ static const EngineFlag llama_rows[] = {
     FLAG("-b", SETTING_n_batch),
     FLAG("-ub", SETTING_n_ubatch),
     FLAG("-t", SETTING_n_threads),
+    FLAG("--spec-type", SETTING_speculation, WHEN_MTP, "draft-mtp"),
+    FLAG("--spec-type", SETTING_speculation, WHEN_DRAFT, "draft-simple"),
+    FLAG("--spec-type", SETTING_speculation, WHEN_NGRAM, "ngram-mod"),
+    FLAG("--spec-type", SETTING_speculation, WHEN_OTHER_KIND),
+    FLAG("-md", SETTING_draft_model),
+    FLAG("--spec-draft-n-max", SETTING_draft_max, WHEN_MODEL_DRAFTS),
+    FLAG("--spec-ngram-mod-n-max", SETTING_draft_max, WHEN_NGRAM),
+    FLAG("--spec-ngram-mod-n-min", SETTING_draft_max,
+         WHEN_NGRAM), /* else drafts under 48 are dropped */
+    FLAG("--spec-draft-p-min", SETTING_draft_p_min),
+    FLAG("--spec-synth-rates", FROM_ACCEPTED_BY_PLACE), /* a mean length would vary with the seed */
     {0},
 };
 
@@ -47,6 +58,7 @@ static const EngineFlag ollama_rows[] = {
     OPTION("num_batch", SETTING_n_batch),
     OPTION("num_thread", SETTING_n_threads),
     OPTION("num_gpu", SETTING_n_gpu_layers),
+    OPTION("draft_num_predict", FROM_DRAFT_LENGTH), /* the model decides the kind */
     VARIABLE("OLLAMA_CONTEXT_LENGTH", FROM_CONTEXT),
     VARIABLE("OLLAMA_LLM_LIBRARY", FROM_BACKEND, WHEN_ON_CPU),
     /* From 0.30 on it runs a llama-server, which inherits this. */
@@ -66,6 +78,8 @@ static const EngineFlag lemonade_rows[] = {
 
 static const EngineFlag mlx_rows[] = {
     FLAG("--decode-concurrency", SETTING_n_parallel, WHEN_SEVERAL),
+    FLAG("--draft-model", SETTING_draft_model, WHEN_DRAFT),
+    FLAG("--num-draft-tokens", FROM_DRAFT_LENGTH, WHEN_DRAFT),
     {0},
 };
 
@@ -81,6 +95,15 @@ static const EngineFlag vllm_rows[] = {
     FLAG("--kv-cache-dtype", SETTING_type_k, WHEN_QUANTISED, "fp8"),
     /* Else it starts only if nearly all of the RAM is free. */
     FLAG("--kv-cache-memory-bytes", FROM_CACHE_BYTES, WHEN_ON_CPU),
+    FLAG("--speculative-config.method", SETTING_speculation, WHEN_MTP, "mtp"),
+    FLAG("--speculative-config.method", SETTING_speculation, WHEN_DRAFT, "draft_model"),
+    FLAG("--speculative-config.method", SETTING_speculation, WHEN_NGRAM, "ngram"),
+    FLAG("--speculative-config.method", SETTING_speculation, WHEN_OTHER_KIND),
+    FLAG("--speculative-config.model", SETTING_draft_model),
+    FLAG("--speculative-config.num_speculative_tokens", FROM_DRAFT_LENGTH, WHEN_POSITIVE),
+    FLAG("--speculative-config.rejection_sample_method", SETTING_acceptance, WHEN_KNOWN,
+         "synthetic"),
+    FLAG("--speculative-config.synthetic_acceptance_length", FROM_ACCEPTED_LENGTH),
     {0},
 };
 
@@ -94,6 +117,16 @@ static const EngineFlag sglang_rows[] = {
     FLAG("--kv-cache-dtype", SETTING_type_k, WHEN_QUANTISED, "fp8_e4m3"),
     FLAG("--device", FROM_BACKEND, WHEN_ON_CPU),
     FLAG("--max-total-tokens", FROM_ALL_CONTEXTS, WHEN_ON_CPU), /* else it takes most of the RAM */
+    FLAG("--speculative-algorithm", SETTING_speculation, WHEN_MTP, "NEXTN"),
+    FLAG("--speculative-algorithm", SETTING_speculation, WHEN_DRAFT, "STANDALONE"),
+    FLAG("--speculative-algorithm", SETTING_speculation, WHEN_NGRAM, "NGRAM"),
+    FLAG("--speculative-algorithm", SETTING_speculation, WHEN_OTHER_KIND),
+    FLAG("--speculative-draft-model-path", SETTING_draft_model),
+    FLAG("--speculative-num-steps", FROM_DRAFT_LENGTH, WHEN_MODEL_DRAFTS),
+    FLAG("--speculative-eagle-topk", FROM_NOTHING, WHEN_MODEL_DRAFTS,
+         "1"), /* a chain, not a tree */
+    FLAG("--speculative-num-draft-tokens", FROM_STEP_LENGTH),
+    VARIABLE("SGLANG_SIMULATE_ACC_LEN", FROM_ACCEPTED_LENGTH),
     {0},
 };
 
@@ -112,6 +145,18 @@ const EngineFlag *engine_flags_find(const EngineFlags *flags, int source)
         if (flag->source == source)
             return flag;
     return NULL;
+}
+
+static const char *const kinds[] = {[WHEN_MTP] = SPECULATION_MTP,
+                                    [WHEN_DRAFT] = SPECULATION_DRAFT,
+                                    [WHEN_NGRAM] = SPECULATION_NGRAM};
+
+const char *engine_flags_kind(const EngineFlags *flags, const char *word)
+{
+    for (const EngineFlag *flag = flags->rows; flag->name; flag++)
+        if (flag->source == SETTING_speculation && flag->fixed && text_is(word, flag->fixed))
+            return kinds[flag->when];
+    return word;
 }
 
 /* A value is a number, a text or a switch; the others are unknown. */
@@ -143,6 +188,11 @@ static double paged_cache_bytes(const Scenario *scenario)
 
 static Told told_by(int source, const Scenario *scenario)
 {
+    const Settings *settings = &scenario->settings;
+    bool speculates = settings_speculate(settings);
+    double length = speculates ? known_or(settings->draft_max, DRAFT_USUAL) : NAN;
+    if (!speculates && source < SETTING_COUNT && SETTINGS_OF_SPECULATION & 1U << source)
+        return TOLD_TEXT(NULL);
     switch (source) {
         SETTINGS(TOLD_SETTING)
     case FROM_CONTEXT:
@@ -151,6 +201,13 @@ static Told told_by(int source, const Scenario *scenario)
         return TOLD_NUMBER(scenario->workload.context * fmax(scenario->settings.n_parallel, 1));
     case FROM_CACHE_BYTES:
         return TOLD_NUMBER(paged_cache_bytes(scenario));
+    case FROM_DRAFT_LENGTH:
+        return TOLD_NUMBER(settings->speculation ? known_or(length, 0) : NAN);
+    case FROM_STEP_LENGTH:
+        return TOLD_NUMBER(1 + length);
+    case FROM_ACCEPTED_LENGTH:
+    case FROM_ACCEPTED_BY_PLACE:
+        return TOLD_NUMBER(1 + length * settings->acceptance);
     case FROM_BACKEND:
         return TOLD_TEXT(scenario->backend);
     default:
@@ -168,6 +225,7 @@ static bool cards_differ(const Scenario *scenario)
 
 static bool holds(Condition when, Told told, const Scenario *scenario)
 {
+    const char *kind = scenario->settings.speculation;
     switch (when) {
     case WHEN_KNOWN:
         return true;
@@ -189,8 +247,27 @@ static bool holds(Condition when, Told told, const Scenario *scenario)
     case WHEN_INTEGRATED:
         return !scenario_is_on_cpu(scenario) &&
                (!scenario->device.kind || text_is(scenario->device.kind, "unified"));
+    case WHEN_MTP:
+    case WHEN_DRAFT:
+    case WHEN_NGRAM:
+        return text_is(kind, kinds[when]);
+    case WHEN_OTHER_KIND:
+        return !text_is(kind, SPECULATION_MTP) && !text_is(kind, SPECULATION_DRAFT) &&
+               !text_is(kind, SPECULATION_NGRAM);
+    case WHEN_MODEL_DRAFTS:
+        return settings_speculate(&scenario->settings) && !text_is(kind, SPECULATION_NGRAM);
     }
     return false;
+}
+
+/* The first places are always accepted, so that the steps differ by one token at most. */
+static const char *spell_places(double accepted, double length, char buffer[FLAG_VALUE_SIZE])
+{
+    int used = 0;
+    for (int place = 0; place < fmin(length, DRAFT_LONGEST); place++)
+        used += snprintf(buffer + used, (size_t)(FLAG_VALUE_SIZE - used), "%s%.4g",
+                         place ? "," : "", fmin(fmax(accepted - place, 0), 1));
+    return buffer;
 }
 
 const char *engine_flag_value(const EngineFlag *flag, const Scenario *scenario,
@@ -204,8 +281,13 @@ const char *engine_flag_value(const EngineFlag *flag, const Scenario *scenario,
         return flag->fixed ? flag->fixed : told.text;
     if (told.flag)
         return told.flag == FLAG_YES ? (is_flag ? "on" : "1") : (is_flag ? "off" : "0");
+    if (flag->source == FROM_ACCEPTED_BY_PLACE)
+        return spell_places(told.number - 1, known_or(scenario->settings.draft_max, DRAFT_USUAL),
+                            buffer);
+    bool is_fraction = flag->source == SETTING_draft_p_min || flag->source == FROM_ACCEPTED_LENGTH;
     bool means_all = is_flag && flag->source == SETTING_n_gpu_layers && told.number < 0;
-    snprintf(buffer, FLAG_VALUE_SIZE, "%.0f", means_all ? ALL_LAYERS : told.number);
+    snprintf(buffer, FLAG_VALUE_SIZE, is_fraction ? "%.6g" : "%.0f",
+             means_all ? ALL_LAYERS : told.number);
     return buffer;
 }
 

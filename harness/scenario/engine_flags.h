@@ -8,7 +8,11 @@
 enum {
     FROM_CONTEXT = SETTING_COUNT, /* of one request */
     FROM_ALL_CONTEXTS,
-    FROM_CACHE_BYTES, /* for all requests */
+    FROM_CACHE_BYTES,       /* for all requests */
+    FROM_DRAFT_LENGTH,      /* draft_max or the usual one; 0 if speculation is "none" */
+    FROM_STEP_LENGTH,       /* one more than that */
+    FROM_ACCEPTED_LENGTH,   /* tokens in a step at the given acceptance */
+    FROM_ACCEPTED_BY_PLACE, /* the same as each place's chance: 1,0.5,0 */
     FROM_BACKEND,
     FROM_NOTHING,
 };
@@ -30,6 +34,11 @@ typedef enum {
     WHEN_ON_CPU,
     WHEN_ON_VULKAN,
     WHEN_INTEGRATED, /* or if the GPU is unknown */
+    WHEN_MTP,
+    WHEN_DRAFT,
+    WHEN_NGRAM,
+    WHEN_OTHER_KIND,   /* of speculation */
+    WHEN_MODEL_DRAFTS, /* any kind but ngram */
 } Condition;
 
 typedef struct {
@@ -62,8 +71,10 @@ extern const EngineFlags llama_flags, ollama_flags, lemonade_flags, mlx_flags, v
 
 /* The first row with this source, or NULL. */
 const EngineFlag *engine_flags_find(const EngineFlags *flags, int source);
+/* Our name for the kind of speculation that the engine calls word; else word itself. */
+const char *engine_flags_kind(const EngineFlags *flags, const char *word);
 
-enum { FLAG_VALUE_SIZE = 32 };
+enum { FLAG_VALUE_SIZE = 32 + 2 * DRAFT_LONGEST };
 /* What follows the flag's name in this scenario; NULL if it is not to be given. */
 const char *engine_flag_value(const EngineFlag *flag, const Scenario *scenario,
                               char buffer[FLAG_VALUE_SIZE]);

@@ -11,10 +11,17 @@
 #define DIFFERS_FLAG(value, usual) ((value) != FLAG_UNKNOWN && (value) != (usual))
 #define DIFFERS_TEXT(value, usual) ((value) && text_compare(value, usual) != 0)
 
+const char *const settings_contents[] = {"code", "prose", "mixed", NULL};
+
 Settings settings_unknown(void)
 {
 #define UNKNOWN(type, column, ...) .column = UNKNOWN_##type,
     return (Settings){SETTINGS(UNKNOWN)};
+}
+
+bool settings_speculate(const Settings *settings)
+{
+    return settings->speculation && !text_is(settings->speculation, SPECULATION_NONE);
 }
 
 SettingSet settings_unusual(const Settings *settings)
@@ -23,7 +30,7 @@ SettingSet settings_unusual(const Settings *settings)
 #define ADD(type, column, key, usual, ...)                                                         \
     set |= DIFFERS_##type(settings->column, usual) ? SETTING_BIT(column) : 0;
     SETTINGS(ADD)
-    return set;
+    return settings_speculate(settings) ? set : set & ~SETTINGS_OF_SPECULATION;
 }
 
 int settings_read_split(const char *text, double *shares, int most)

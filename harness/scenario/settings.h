@@ -26,7 +26,23 @@
       "how several GPUs share the model: layer or tensor")                                         \
     X(TEXT, tensor_split, "tensor_split", NULL, UNIT_NONE, 0, 0,                                   \
       "each GPU's share of the model, such as 24,12")                                              \
-    X(NUMBER, n_parallel, "parallel", 1, UNIT_COUNT, 1, 4096, "requests at once")
+    X(NUMBER, n_parallel, "parallel", 1, UNIT_COUNT, 1, 4096, "requests at once")                  \
+    X(TEXT, speculation, "speculation", SPECULATION_NONE, UNIT_NONE, 0, 0,                         \
+      "none, mtp, draft, ngram, or the engine's own name for another kind")                        \
+    X(NUMBER, draft_max, "draft_max", NAN, UNIT_COUNT, 1, DRAFT_LONGEST,                           \
+      "the most tokens in a draft")                                                                \
+    X(TEXT, draft_model, "draft_model", NULL, UNIT_NONE, 0, 0, "the model that drafts")            \
+    X(NUMBER, draft_p_min, "draft_p_min", 0, UNIT_NONE, 0, 1,                                      \
+      "a draft ends at a token less likely than this")                                             \
+    X(TEXT, content, "content", NULL, UNIT_NONE, 0, 0, "the kind of text: code, prose or mixed")   \
+    X(NUMBER, acceptance, "acceptance", NAN, UNIT_NONE, 0, 1,                                      \
+      "accepted over drafted tokens, if known; a campaign forces it")
+
+#define SPECULATION_NONE "none"
+#define SPECULATION_MTP "mtp"
+#define SPECULATION_DRAFT "draft"
+#define SPECULATION_NGRAM "ngram"
+enum { DRAFT_USUAL = 3, DRAFT_LONGEST = 64 };
 
 #define SETTING_TYPE_NUMBER double
 #define SETTING_TYPE_FLAG Flag
@@ -47,9 +63,21 @@ typedef unsigned SettingSet;
 #define SETTING_BIT(column) (1U << SETTING_##column)
 
 #define SETTINGS_OF_OFFLOADING (SETTING_BIT(n_gpu_layers) | SETTING_BIT(n_cpu_moe))
+/* Those that mean nothing in a run that does not speculate. */
+#define SETTINGS_OF_DRAFTING                                                                       \
+    (SETTING_BIT(draft_max) | SETTING_BIT(draft_model) | SETTING_BIT(draft_p_min) |                \
+     SETTING_BIT(acceptance))
+#define SETTINGS_OF_SPECULATION                                                                    \
+    (SETTING_BIT(speculation) | SETTINGS_OF_DRAFTING | SETTING_BIT(content))
+
+/* What content may be; ends with NULL. */
+extern const char *const settings_contents[];
 
 Settings settings_unknown(void);
-/* Those that are known and not the usual value. */
+/* Whether speculation is known, and not "none". */
+bool settings_speculate(const Settings *settings);
+/* Those that are known and not the usual value. Without speculation, the text and the draft's
+ * settings change nothing, and are left out. */
 SettingSet settings_unusual(const Settings *settings);
 /* Reads a tensor_split, whose shares stand between commas or slashes, and returns their number.
  * 0 if it is NULL, malformed, all zeros or longer than most. */

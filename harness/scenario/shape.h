@@ -14,6 +14,7 @@ typedef struct {
     double n_experts, n_experts_used, n_moe_layers, native_ctx;
     double kv_token_bytes, swa_token_bytes, state_bytes;
     const char *weight_mix; /* see mix.h */
+    double n_mtp_layers;    /* for multi-token prediction, beside n_layers; 0 if it has no head */
 } Shape;
 
 /* The longest context that a command takes; models go up to 10 million tokens. */

@@ -33,7 +33,9 @@ extern const char *const shape_classes[];
                      .unit = UNIT_BYTES),                                                          \
         SHAPE_NUMBER(base, state_bytes, "recurrent state of one sequence", .unit = UNIT_BYTES),    \
         TEXT_FIELD("weight_mix", (base) + offsetof(Shape, weight_mix),                             \
-                   "parameters by place and tensor type")
+                   "parameters by place and tensor type"),                                         \
+        SHAPE_NUMBER(base, n_mtp_layers, "layers of an MTP head, beside the others",               \
+                     .unit = UNIT_COUNT)
 
 /* The rows of a field table for a Shape that lies at offset base in its struct. */
 #define SHAPE_FIELDS(base)                                                                         \
