@@ -110,15 +110,14 @@ def test_ollama_serves_a_file_whatever_its_name(tokcal, service, tiny, tmp_path)
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("engine", "options", "more"),
+    ("engine", "options"),
     [
-        ("vllm", (*PROCESSOR, "--threads", 1), ""),
-        # PyPI's SGLang lacks its kernels for the processor.
-        ("sglang", (*PROCESSOR, "--threads", 1), "--attention-backend torch_native"),
-        ("mlx", ("--device", "m4", "--quant", "BF16"), ""),
+        ("vllm", (*PROCESSOR, "--threads", 1)),
+        ("sglang", (*PROCESSOR, "--threads", 1)),
+        ("mlx", ("--device", "m4", "--quant", "BF16")),
     ],
 )
-def test_a_python_server_answers(tokcal, root, tmp_path, engine, options, more):
+def test_a_python_server_answers(tokcal, root, tmp_path, engine, options):
     model, programs = root / ".deps/SmolLM2-135M-Instruct", root / ".deps" / engine / "bin"
     if not (model.is_dir() and programs.is_dir()):
         pytest.skip("needs scripts/engines.sh test")
@@ -129,7 +128,7 @@ def test_a_python_server_answers(tokcal, root, tmp_path, engine, options, more):
     log = tmp_path / "server.log"
     with (
         reserved_port() as port,
-        running(f"{line} --port {port} {more}", port, env, log, "/v1/models"),
+        running(f"{line} --port {port}", port, env, log, "/v1/models"),
     ):
         [served] = call(port, "/v1/models")["data"]
         prompt = {"prompt": "The capital of France is", "max_tokens": 4, "temperature": 0}

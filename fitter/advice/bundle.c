@@ -174,6 +174,7 @@ static const LayerSize *move_layers(Stream *stream, const LayerSize *given, size
         } else {
             move_number(stream, &layers[i].bytes);
             move_number(stream, &layers[i].expert_bytes);
+            layers[i].keeps = (unsigned)move_integer(stream, layers[i].keeps, 1);
         }
     }
     return layers;
@@ -187,6 +188,7 @@ static void move_weights(Stream *stream, BundledWeights *weights, const Shape *s
     move_number(stream, &sizes->embedding);
     move_number(stream, &sizes->projector);
     move_number(stream, &sizes->doubt);
+    move_number(stream, &sizes->draft_layers);
     sizes->layers = move_layers(stream, sizes->layers, sizes->layers ? (size_t)shape->n_layers : 0);
     move_text(stream, &weights->weight_mix);
     weights->size_estimated = move_integer(stream, weights->size_estimated, 1);

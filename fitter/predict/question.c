@@ -50,9 +50,9 @@ char *answer_in_ram(const Answer *answer)
 {
     const Settings *settings = &answer->scenario.settings;
     double layers = answer->scenario.shape.n_layers;
+    double counted = layers + fmax(answer->scenario.sizes.draft_layers, 0) + 1; /* by -ngl */
     double share = answer->prediction.placement.ram_share;
-    double whole =
-        settings->n_gpu_layers >= 0 ? fmin(layers + 1 - settings->n_gpu_layers, layers) : 0;
+    double whole = settings->n_gpu_layers >= 0 ? fmin(counted - settings->n_gpu_layers, layers) : 0;
     if (!known(settings->n_gpu_layers)) /* the engine may have chosen */
         whole = round(layers * answer->prediction.placement.allocation.host_layers);
     double experts = fmin(known_or(settings->n_cpu_moe, 0), layers);

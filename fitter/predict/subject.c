@@ -49,6 +49,8 @@ static void take_tensors(Subject *subject)
     sizes->file = sizes->tensors = gguf_weights_bytes(model->header);
     sizes->embedding = model_embedding_bytes(model);
     sizes->layers = subject->layers = model_layer_sizes(model->header, &subject->shape);
+    sizes->draft_layers =
+        known_or(gguf_count(model->header, ".block_count") - subject->shape.n_layers, 0);
 }
 
 static void estimate_size(Subject *subject, const Quant *quant)

@@ -205,14 +205,39 @@ static double layer_state_values(const Gguf *gguf)
     return history * (inner + 2 * count_or(gguf, ".ssm.group_count", 0) * state) + state * inner;
 }
 
+/* The others read the cache of one of these. */
+static double cached_layers(const Gguf *gguf, const Architecture *architecture)
+{
+    if (architecture->no_cache || gguf_count(gguf, ".attention.causal") == 0)
+        return 0;
+    return architecture->cached_layers
+               ? architecture->cached_layers
+               : cache_trunk_layers(gguf) - count_or(gguf, ".attention.shared_kv_layers", 0);
+}
+
+static bool layer_has_state(const Gguf *gguf, const Architecture *architecture, size_t layer)
+{
+    return architecture->state_in_all ||
+           (!layer_attends(gguf, architecture, layer) && !only_feeds_forward(gguf, layer));
+}
+
+unsigned cache_layer_keeps(const Gguf *gguf, size_t layer)
+{
+    const Architecture *architecture = find_architecture(gguf);
+    if (architecture->unmodelled || gguf_find(gguf, CACHE_UNCLEAR_KEY))
+        return 0;
+    unsigned state = layer_has_state(gguf, architecture, layer) ? KEEPS_STATE : 0;
+    if (!layer_attends(gguf, architecture, layer) ||
+        (double)layer >= cached_layers(gguf, architecture))
+        return state;
+    bool slides = window_tokens(gguf, architecture) && layer_slides(gguf, architecture, layer);
+    return state | (slides ? KEEPS_WINDOW : KEEPS_ALL);
+}
+
 static void add_layers(const Gguf *gguf, const Architecture *architecture, Shape *shape)
 {
     double window = window_tokens(gguf, architecture);
-    double cached = architecture->cached_layers
-                        ? architecture->cached_layers
-                        : shape->n_layers - count_or(gguf, ".attention.shared_kv_layers", 0);
-    if (architecture->no_cache || gguf_count(gguf, ".attention.causal") == 0)
-        cached = 0;
+    double cached = cached_layers(gguf, architecture);
     double state_bytes = STATE_VALUE_BYTES * layer_state_values(gguf);
     /* Deci's layers without attention hold nothing in its place. */
     if (!g_strcmp0(gguf_architecture(gguf), "deci"))
@@ -223,10 +248,9 @@ static void add_layers(const Gguf *gguf, const Architecture *architecture, Shape
     for (size_t layer = 0; layer < (size_t)shape->n_layers; layer++) {
         if (attends_to_image(gguf, layer))
             continue;
-        bool attends = layer_attends(gguf, architecture, layer);
-        if (architecture->state_in_all || (!attends && !only_feeds_forward(gguf, layer)))
+        if (layer_has_state(gguf, architecture, layer))
             shape->state_bytes += state_bytes;
-        if (!attends)
+        if (!layer_attends(gguf, architecture, layer))
             continue;
         bool slides = window && layer_slides(gguf, architecture, layer);
         double values = (double)layer < cached ? layer_cache_values(gguf, layer, slides) : 0;

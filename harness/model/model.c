@@ -282,5 +282,7 @@ LayerSize *model_layer_sizes(const Gguf *header, const Shape *shape)
         sizes[layer].bytes += gguf_tensor_bytes(tensor);
         sizes[layer].expert_bytes += model_is_expert(tensor) ? gguf_tensor_bytes(tensor) : 0;
     }
+    for (size_t layer = 0; layer < (size_t)shape->n_layers; layer++)
+        sizes[layer].keeps = cache_layer_keeps(header, layer);
     return sizes;
 }

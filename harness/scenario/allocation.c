@@ -5,7 +5,7 @@
 #include "harness/scenario/buffers.h"
 #include "harness/scenario/mix.h"
 
-enum { HOST = -1, FLOAT_BYTES = 4, MASK_BYTES = 2, PIPELINE_COPIES = 4 };
+enum { HOST = -1, FLOAT_BYTES = 4, MASK_BYTES = 2, PIPELINE_COPIES = 4, PIPELINE_GAPS = 2 };
 
 double cache_type_bits(const char *type)
 {
@@ -68,6 +68,7 @@ static bool attends_to_all(int layer, int layers, int attending)
 typedef struct {
     const AllocationRequest *request;
     int layers, first_on_gpu;
+    int output; /* its number: the draft layers come between the others and it */
     double batch, sequences;
     double cells, window_cells;       /* of one sequence's caches */
     double largest_host_matrix;       /* in bytes */
@@ -84,7 +85,7 @@ static int device_of(const Layout *layout, const Allocation *allocation, int lay
 {
     if (layer < layout->first_on_gpu)
         return HOST;
-    int on_gpus = layout->layers + 1 - layout->first_on_gpu;
+    int on_gpus = layout->output + 1 - layout->first_on_gpu;
     double place = (double)(layer - layout->first_on_gpu) / on_gpus;
     int device = 0;
     while (!layout->is_tensor_split && device + 1 < allocation->n_gpus &&
@@ -144,6 +145,27 @@ static double quantised_share(const Settings *settings)
            2.0;
 }
 
+/* Sets what each layer keeps: as the file says, else by the usual pattern. */
+static void find_keepers(const Layout *layout, double attending, unsigned char *keeps)
+{
+    const LayerSize *sizes = layout->request->layers;
+    unsigned any = 0;
+    for (int layer = 0; sizes && layer < layout->layers; layer++)
+        any |= keeps[layer] = (unsigned char)sizes[layer].keeps;
+    bool is_mixed = attending >= 1 && floor(attending) < layout->layers;
+    for (int layer = 0; !any && layer < layout->layers; layer++)
+        keeps[layer] = !is_mixed ? 0
+                       : attends_to_all(layer, layout->layers, (int)attending)
+                           ? KEEPS_ALL
+                           : KEEPS_WINDOW | KEEPS_STATE;
+}
+
+/* Those that keep a kind share its bytes. If none is known to, all do. */
+static double share_of(unsigned kind, unsigned keeps, int keepers, int layers)
+{
+    return !keepers ? 1.0 / layers : keeps & kind ? 1.0 / keepers : 0;
+}
+
 static void place_layers(Layout *layout, const double bytes[PLACES], Allocation *allocation)
 {
     const AllocationRequest *request = layout->request;
@@ -160,9 +182,12 @@ static void place_layers(Layout *layout, const double bytes[PLACES], Allocation 
     double windowed = scale * layout->window_cells *
                       fmax(shape_kv_read_bytes(shape, 1) - shape_kv_read_bytes(&whole, 1), 0);
     double state = layout->sequences * known_or(shape->state_bytes, 0);
-    double others = layers - floor(attending);
-    /* Where all layers attend, or none, they share alike what the shape gives. */
-    bool is_mixed = attending >= 1 && others >= 1;
+    unsigned char keeps[ALLOCATION_MAX_LAYERS];
+    int keepers[KEEPS_STATE + 1] = {0};
+    find_keepers(layout, attending, keeps);
+    for (int layer = 0; layer < layers; layer++)
+        for (unsigned kind = KEEPS_ALL; kind <= KEEPS_STATE; kind *= 2)
+            keepers[kind] += (keeps[layer] & kind) != 0;
     double to_copy = request->cache_copy_layers * quantised_share(request->settings) * 16 /
                      cache_bits(request->settings);
     double expert_bytes = fmax(bytes[PLACE_EXPERTS], 1);
@@ -170,13 +195,11 @@ static void place_layers(Layout *layout, const double bytes[PLACES], Allocation 
         LayerSize size = request->layers
                              ? request->layers[layer]
                              : (LayerSize){(bytes[PLACE_LAYERS] + bytes[PLACE_EXPERTS]) / layers,
-                                           bytes[PLACE_EXPERTS] / layers};
+                                           .expert_bytes = bytes[PLACE_EXPERTS] / layers};
         Allocated own = {.weights = size.bytes - size.expert_bytes};
-        bool attends = is_mixed && attends_to_all(layer, layers, (int)attending);
-        own.kv = !is_mixed ? (full + windowed) / layers
-                 : attends ? full / floor(attending)
-                           : windowed / others;
-        own.state = !is_mixed ? state / layers : attends ? 0 : state / others;
+        own.kv = full * share_of(KEEPS_ALL, keeps[layer], keepers[KEEPS_ALL], layers) +
+                 windowed * share_of(KEEPS_WINDOW, keeps[layer], keepers[KEEPS_WINDOW], layers);
+        own.state = state * share_of(KEEPS_STATE, keeps[layer], keepers[KEEPS_STATE], layers);
         int device = device_of(layout, allocation, layer);
         int experts = size.expert_bytes > 0 && layer < request->settings->n_cpu_moe ? HOST : device;
         add(layout, allocation, device, own);
@@ -202,12 +225,14 @@ static void place_layers(Layout *layout, const double bytes[PLACES], Allocation 
 
 static void place_ends(const Layout *layout, const double bytes[PLACES], Allocation *allocation)
 {
-    int output = device_of(layout, allocation, layout->layers);
+    int output = device_of(layout, allocation, layout->output);
     bool is_tied = layout->request->shape->tied_embeddings == FLAG_YES;
     allocation->host_has_output = output == HOST;
     allocation->host.weights += bytes[PLACE_UNREAD];
     add(layout, allocation, output, (Allocated){.weights = bytes[PLACE_OUTPUT]});
-    count_layer(layout, allocation, layout->layers, (Allocated){.weights = bytes[PLACE_OUTPUT]});
+    for (int draft = layout->layers; draft < layout->output; draft++)
+        count_layer(layout, allocation, draft, (Allocated){0});
+    count_layer(layout, allocation, layout->output, (Allocated){.weights = bytes[PLACE_OUTPUT]});
     if (!is_tied || output == HOST)
         return;
     /* The input embedding stays in RAM, so each GPU that needs a tied one gets a whole copy. */
@@ -234,7 +259,8 @@ static double step_bytes(const Layout *layout, int device, bool has_layers, bool
     return step;
 }
 
-static double compute_bytes(const Layout *layout, const Allocation *allocation, int device)
+static double compute_bytes(const Layout *layout, const Allocation *allocation, int device,
+                            bool as_fitted)
 {
     const AllocationRequest *request = layout->request;
     const Shape *shape = request->shape;
@@ -249,10 +275,16 @@ static double compute_bytes(const Layout *layout, const Allocation *allocation, 
     double step =
         mask + step_bytes(layout, device, takes_over || (computes && layout->has_layers[place]),
                           takes_over || (computes && layout->has_feed_forward[place]));
-    if (request->keeps_logits && place == 1 + device_of(layout, allocation, layout->layers))
+    bool has_output = place == 1 + device_of(layout, allocation, layout->output);
+    if (has_output && request->keeps_logits)
         step = fmax(step, FLOAT_BYTES * shape->vocab + 2 * row);
+    if (has_output && as_fitted)
+        step = fmax(step, FLOAT_BYTES * shape->vocab + 4 * row + mask);
     if (layout->is_pipelined)
         step += (PIPELINE_COPIES - 1) * mask + (device == HOST ? 6 : device ? 3 : 12) * row;
+    /* The estimate has more copies of what a card is handed, and gaps between them. */
+    if (layout->is_pipelined && request->bounds_pipeline && device != HOST)
+        step += (PIPELINE_GAPS + (device ? PIPELINE_COPIES : 0)) * row;
     double output = device == HOST ? FLOAT_BYTES * shape->vocab * layout->sequences : 0;
     double copy = takes_over || (computes && layout->has_layers[place]) ? layout->cache_copy : 0;
     return step * layout->batch + output + copy +
@@ -265,14 +297,16 @@ static void lay_out(const AllocationRequest *request, Allocation *allocation, Al
     const Shape *shape = request->shape;
     double layers = fmin(fmax(floor(shape->n_layers), 1), ALLOCATION_MAX_LAYERS);
     double gpus = fmin(fmax(known_or(settings->n_gpus, 1), 0), ALLOCATION_MAX_GPUS);
+    double output = fmin(layers + fmax(request->draft_layers, 0), ALLOCATION_MAX_LAYERS);
     double on_gpus = gpus < 1                      ? 0
-                     : settings->n_gpu_layers >= 0 ? fmin(settings->n_gpu_layers, layers + 1)
-                                                   : layers + 1;
+                     : settings->n_gpu_layers >= 0 ? fmin(settings->n_gpu_layers, output + 1)
+                                                   : output + 1;
     double batch =
         fmax(fmin(known_or(settings->n_ubatch, SHAPE_MICRO_BATCH), settings->n_batch), 1);
     Layout layout = {request,
                      (int)layers,
-                     (int)(layers + 1 - on_gpus),
+                     (int)(output + 1 - on_gpus),
+                     (int)output,
                      .sequences = fmax(settings->n_parallel, 1),
                      .cells = buffers_padded(request->context),
                      .gpu_layers = gpu_layers,
@@ -291,8 +325,12 @@ static void lay_out(const AllocationRequest *request, Allocation *allocation, Al
     layout.is_pipelined = gpus > 1 && !layout.is_tensor_split && !(layout.largest_host_matrix > 0);
     for (int device = HOST; device < allocation->n_gpus; device++) {
         Allocated *sum = device == HOST ? &allocation->host : &allocation->gpus[device];
-        sum->buffers =
-            known(shape->hidden + shape->vocab) ? compute_bytes(&layout, allocation, device) : NAN;
+        sum->buffers = known(shape->hidden + shape->vocab)
+                           ? compute_bytes(&layout, allocation, device, false)
+                           : NAN;
+        if (device != HOST)
+            allocation->headroom[device] =
+                known_or(compute_bytes(&layout, allocation, device, true) - sum->buffers, 0);
         sum->total = sum->weights + sum->kv + sum->state + known_or(sum->buffers, 0);
     }
 }

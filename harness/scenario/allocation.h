@@ -4,8 +4,12 @@
 #include "harness/scenario/settings.h"
 #include "harness/scenario/shape.h"
 
+/* What a layer keeps of a context. */
+enum { KEEPS_ALL = 1, KEEPS_WINDOW = 2, KEEPS_STATE = 4 };
+
 typedef struct {
     double bytes, expert_bytes; /* the second is part of the first */
+    unsigned keeps;             /* 0 for every layer if that is unknown */
 } LayerSize;
 
 typedef struct {
@@ -21,6 +25,8 @@ typedef struct {
     double cache_copy_layers; /* of a quantised cache, that the backend copies to f16 */
     double
         host_matrix_copies; /* that the first GPU holds of the largest matrix in RAM; at least 1 */
+    double draft_layers;    /* as in Sizes */
+    bool bounds_pipeline;   /* by llama.cpp's own estimate, which is above what it logs */
 } AllocationRequest;
 
 /* The parts add up to total. buffers is NAN, and not counted, if the shape does not tell. */
@@ -39,6 +45,8 @@ typedef struct {
     /* What lies in system RAM, each as a share of its kind. */
     double host_layers, host_experts, host_cache;
     bool host_has_output;
+    /* What llama-fit-params counts on each GPU beyond its total: logits for a whole micro-batch. */
+    double headroom[ALLOCATION_MAX_GPUS];
 } Allocation;
 
 /* The shape needs its parameters and n_layers. */

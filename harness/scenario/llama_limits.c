@@ -6,6 +6,7 @@
 
 /* Every type of a quantised cache has blocks of this many values. */
 enum { CACHE_BLOCK = 32 };
+enum { PHI3_SAFE_LAYERS = 32 };
 
 /* clang-format off */
 /* Those of build 11669, and from "clover_moe" on those that later builds add. */
@@ -57,6 +58,11 @@ static const char *refuse_cache(const Shape *shape, const Settings *settings)
         !text_is(settings->type_k ? settings->type_k : "f16",
                  settings->type_v ? settings->type_v : "f16"))
         return LIMIT_REASON("latent_cache_types");
+    /* A fault of build 11669: the graph outgrows the room that is set aside for it. */
+    if (text_is(shape->architecture, "phi3") && shape->n_layers > PHI3_SAFE_LAYERS &&
+        settings->n_parallel > 1 && is_quantised(settings->type_k) &&
+        is_quantised(settings->type_v))
+        return LIMIT_REASON("cache_overflows_graph");
     if (is_quantised(settings->type_v) && !has_flash)
         return LIMIT_REASON("cache_needs_flash");
     return quantises && fmod(shape->head_dim, CACHE_BLOCK) > 0 ? LIMIT_REASON("cache_head_size")

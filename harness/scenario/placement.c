@@ -42,6 +42,8 @@ static AllocationRequest request_of(const Task *task, int gpus, const double *sp
                         scenario->build < rules->lean_build,
         .copies_weights = !text_is(scenario->backend, "rpc"),
         .split = split,
+        .bounds_pipeline = task->by_device,
+        .draft_layers = task->by_device ? scenario->sizes.draft_layers : 0,
         .cache_copy_layers =
             copies_cache(scenario->backend) ? known_or(rules->cache_copy_layers, 0) : 0,
         .host_matrix_copies = rules->host_matrix_copies};
@@ -167,7 +169,7 @@ static void size_up(Placement *placement, const Task *task, const double *split)
 }
 
 /* A card's buffers turn on which layers it has, so a second round may be needed. */
-static void even_out(Placement *placement, const Task *task)
+static void even_out(Placement *placement, const Task *task, bool leaves_headroom)
 {
     const Scenario *scenario = task->scenario;
     bool by_tensors = scenario_splits_tensors(scenario);
@@ -175,13 +177,15 @@ static void even_out(Placement *placement, const Task *task)
         double split[ALLOCATION_MAX_GPUS];
         Settings settings;
         AllocationRequest request = request_of(task, task->cards, NULL, &settings);
-        if (task->by_device && holdings_have_room(&placement->holdings))
+        Holdings aim = placement->holdings;
+        for (int i = 0; leaves_headroom && i < task->cards; i++)
+            aim.devices[i].need_bytes += placement->allocation.headroom[i];
+        if (task->by_device && holdings_have_room(&aim))
             return;
         if (by_tensors)
             split_by_memory(&placement->holdings, split);
         else
-            split_evenly(&request, &placement->allocation, &placement->holdings, task->by_device,
-                         split);
+            split_evenly(&request, &placement->allocation, &aim, task->by_device, split);
         if (task->by_device)
             size_up(placement, task, split);
         for (int i = 0; !task->by_device && i < task->cards; i++)
@@ -200,10 +204,13 @@ static void split_up(Placement *placement, const Task *task)
     if (by_memory)
         split_by_memory(&placement->holdings, split);
     size_up(placement, task, (is_told && task->by_device) || by_memory ? split : NULL);
-    if (is_free && !is_told && !task->did_run && placement->is_allocated &&
-        placement->allocation.n_gpus && known(placement->usable_bytes) &&
-        (task->by_device || scenario->settings.n_cpu_moe > 0))
-        even_out(placement, task);
+    if (!is_free || is_told || task->did_run || !placement->is_allocated ||
+        !placement->allocation.n_gpus || !known(placement->usable_bytes))
+        return;
+    if (task->by_device)
+        even_out(placement, task, true);
+    if (task->by_device || scenario->settings.n_cpu_moe > 0)
+        even_out(placement, task, false);
 }
 
 static void add_host_share(Placement *placement, const Scenario *scenario, double share)

@@ -16,6 +16,8 @@ typedef struct {
     const LayerSize *layers; /* one for each of the shape's, or NULL */
     double
         doubt; /* how far an estimate of the weights may be off, as a share; 0 if they are known */
+    /* For multi-token prediction. They are not loaded, but -ngl and -ts count them. */
+    double draft_layers;
 } Sizes;
 
 typedef struct {

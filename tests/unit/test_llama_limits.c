@@ -41,9 +41,19 @@ static void test_refusals(void)
     }
 }
 
+static void test_phi_4_with_several_requests(void)
+{
+    Scenario scenario = {.shape = {.architecture = "phi3", .head_dim = 128, .n_layers = 40},
+                         .settings = {.type_k = "q8_0", .type_v = "q8_0", .n_parallel = 2}};
+    g_assert_cmpstr(llama_refusal(&scenario), ==, "cache_overflows_graph");
+    scenario.settings.type_v = "f16";
+    g_assert_null(llama_refusal(&scenario));
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/llama_limits/refusals", test_refusals);
+    g_test_add_func("/llama_limits/phi-4", test_phi_4_with_several_requests);
     return g_test_run();
 }
