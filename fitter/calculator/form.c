@@ -45,8 +45,10 @@ static bool take_numbers(Scenario *scenario, const BundledQuant *quant, Reason *
     if (!sizing_take_params(shape, form_number("params") * BILLION,
                             form_number("active_params") * BILLION, failure))
         return false;
+    double doubt = known(form_number("size")) ? 0 : scenario->sizes.doubt;
     sizing_take_bytes(shape, &scenario->sizes,
                       known_or(form_number("size") * GB, quant->bits * shape->params / 8));
+    scenario->sizes.doubt = doubt;
     if (known(form_number("size")) && !known(form_number("quant")))
         scenario->quant = NULL;
     return sizing_check(shape, &scenario->sizes, failure);

@@ -65,7 +65,7 @@ static void estimate_size(Subject *subject, const Quant *quant)
     sizes->embedding = is_known ? tables * quant->bits / 8 : 0;
     subject->shape.weight_mix = NULL;
     subject->size_estimated = true;
-    sizes->doubt = quant_doubt(quant, shape, false);
+    sizes->doubt = quant_doubt(quant, shape);
 }
 
 static bool loads_projector(const Subject *subject)
@@ -97,7 +97,7 @@ static void take_quant(Subject *subject, const Quant *quant)
     if (model && model->header->tensors->len && !subject->is_resized && !quant->is_sized_by_bits &&
         quant_apply(quant, model->header, NULL)) {
         take_tensors(subject);
-        subject->sizes.doubt = quant_doubt(quant, &subject->shape, true);
+        subject->sizes.doubt = quant_doubt(quant, &subject->shape);
     } else {
         estimate_size(subject, quant);
     }

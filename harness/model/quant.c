@@ -188,12 +188,12 @@ double quant_estimate_bytes(const Quant *quant, const Shape *shape)
 
 /* Nine in ten published GGUFs and MLX repositories lie within these; docs/models.md has the counts.
  * Makers of 4-bit safetensors often leave a hybrid or windowed model's attention in 16 bits. */
-double quant_doubt(const Quant *quant, const Shape *shape, bool has_tensors)
+double quant_doubt(const Quant *quant, const Shape *shape)
 {
     if (quant->bits >= 16)
         return 0.01;
     if (quant->format == QUANT_GGUF)
-        return has_tensors ? 0.04 : 0.18;
+        return quant->type != TYPE_COUNT && !quant->is_sized_by_bits ? 0.04 : 0.18;
     if (quant->format == QUANT_MLX || quant->bits >= 8 ||
         quant_keeps_mxfp4_experts(quant, shape->architecture))
         return 0.04;

@@ -34,7 +34,7 @@ bool quant_keeps_mxfp4_experts(const Quant *quant, const char *architecture);
 /* The language model's bytes where the tensors are not known. */
 double quant_estimate_bytes(const Quant *quant, const Shape *shape);
 /* The share by which a published file may differ from that estimate, or from quant_apply's. */
-double quant_doubt(const Quant *quant, const Shape *shape, bool has_tensors);
+double quant_doubt(const Quant *quant, const Shape *shape);
 
 /* Gives each tensor the type that llama-quantize would, without an importance matrix. Fails for
  * a quantisation whose mix is not known. */
