@@ -75,7 +75,7 @@ def test_the_nearest_value_or_list_holds(plan, text, options, wanted):
         ("engines: llama-server", ("--budget", 1), "only one set-up"),
         ("engines: llama-server", ("--track", "gen-1"), "gen-1: 1 is below"),
         ("engines: llama-server", ("--track", "gen-8@lots"), "not a number of tokens"),
-        ("engines: llama-server", ("--track", "prefill-1k@1k"), "a prefill has no depth"),
+        ("engines: llama-server", ("--track", "prefill-1k@9"), "prefill-1k@9: "),
         (f"engines: ollama\nthreads: {[*range(1, 41)]}\nbatch: {[*range(1, 41)]}", (), "1600 set"),
     ],
 )

@@ -32,7 +32,7 @@ static Rate estimate(const Forecast *forecast, const Whole *whole, const Track *
     work.scenario.sizes.tensors = gguf_weights_bytes(whole->synth->header);
     work.scenario.workload.test = track->test;
     work.scenario.workload.n_tokens = track_tokens(track);
-    work.scenario.workload.depth = track_is_prefill(track) ? 0 : track->input;
+    work.scenario.workload.depth = track_depth(track);
     Coefficients coefficients = constants_coefficients(forecast->constants);
     Scenario scenario = observation_scenario(&work);
     Estimate estimate;

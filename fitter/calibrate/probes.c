@@ -106,14 +106,14 @@ GArray *probe_tracks(const Probe *probe, ProbeScale scale)
         if (tracks->len && tokens == g_array_index(tracks, Track, tracks->len - 1).input)
             continue;
         g_autofree char *id = g_strdup_printf("pp%.0f", tokens);
-        g_array_append_vals(tracks, &(Track){g_intern_string(id), "pp", tokens, 0}, 1);
+        g_array_append_vals(tracks, &(Track){g_intern_string(id), "pp", tokens, 0, NAN}, 1);
     }
     if (known(probe->generated)) {
         double tokens =
             CLAMP(probe->generated * scale.generation_pace, least_generated, most_generated);
         double depth = known(probe->depth) ? probe->depth * fmin(scale.prefill_pace, 4) : 0;
         g_autofree char *id = g_strdup_printf("tg%.0f@%.0f", tokens, depth);
-        g_array_append_vals(tracks, &(Track){g_intern_string(id), "tg", depth, tokens}, 1);
+        g_array_append_vals(tracks, &(Track){g_intern_string(id), "tg", depth, tokens, NAN}, 1);
     }
     return tracks;
 }

@@ -49,20 +49,21 @@ static Scenario cell_scenario(const PlanCell *cell, const Target *target)
     const Track *track = cell->track;
     /* An engine that times itself takes only the context that the track needs. */
     double context = cell->engine->ops->bench_start ? NAN : cell->context;
-    Scenario scenario = {.model = cell->model->name,
-                         .quant = cell->model->quant,
-                         .shape = model->shape,
-                         .sizes = {.file = model->file_bytes,
-                                   .tensors = model->tensor_bytes,
-                                   .embedding = model_embedding_bytes(model)},
-                         .device = target->rig.device,
-                         .cards = target->rig.cards,
-                         .backend = target->rig.backend,
-                         .host = target->rig.host,
-                         .engine = cell->engine->name,
-                         .build = NAN,
-                         .settings = cell->engine->settings,
-                         .workload = {.context = known_or(context, track->input + track->output)}};
+    Scenario scenario = {
+        .model = cell->model->name,
+        .quant = cell->model->quant,
+        .shape = model->shape,
+        .sizes = {.file = model->file_bytes,
+                  .tensors = model->tensor_bytes,
+                  .embedding = model_embedding_bytes(model)},
+        .device = target->rig.device,
+        .cards = target->rig.cards,
+        .backend = target->rig.backend,
+        .host = target->rig.host,
+        .engine = cell->engine->name,
+        .build = NAN,
+        .settings = cell->engine->settings,
+        .workload = {.context = known_or(context, track_prompt(track) + track->output)}};
     if (!scenario_is_on_cpu(&scenario))
         scenario.settings.n_gpus = known_or(scenario.settings.n_gpus, target->rig.settings.n_gpus);
     return scenario;
@@ -88,9 +89,9 @@ static CellForecast predict(Campaign *campaign, const PlanCell *cell, const Targ
     scenario.sizes.layers = layers;
     if (scenario.cards && scenario.settings.n_gpus != target->rig.settings.n_gpus)
         return (CellForecast){NAN, NAN, NULL};
-    CellForecast forecast = {rate_of(coefficients, scenario, "pp", track->input, 0),
-                             rate_of(coefficients, scenario, "tg", track->output, track->input),
-                             NULL};
+    CellForecast forecast = {
+        rate_of(coefficients, scenario, "pp", track->input, known_or(track->cached, 0)),
+        rate_of(coefficients, scenario, "tg", track->output, track_prompt(track)), NULL};
     /* A campaign moves nothing into RAM that its settings do not put there. */
     if (!(scenario.settings.n_gpu_layers > 0 || scenario.settings.n_cpu_moe > 0) &&
         cell->engine->offload != FLAG_YES)

@@ -15,6 +15,12 @@ static double last_time(const Reply *reply)
     return time_of(reply, reply->pieces->len - 1);
 }
 
+/* The tokens that the wait for the first token is for. */
+static double read_tokens(const Reply *reply)
+{
+    return reply->input_tokens - (reply->follows_prefix ? reply->cached_tokens : 0);
+}
+
 void figures_of_reply(Record *record, const Reply *reply, double max_tokens)
 {
     bool is_prefill = g_str_equal(record->test, "pp");
@@ -24,10 +30,12 @@ void figures_of_reply(Record *record, const Reply *reply, double max_tokens)
     record->output_tokens = reply->output_tokens;
     record->output_count_source = known(reply->output_tokens) ? "server" : NULL;
     record->hit_rate = reply->output_tokens / max_tokens;
-    record->depth = is_prefill ? 0 : reply->input_tokens;
+    record->depth = !is_prefill             ? reply->input_tokens
+                    : reply->follows_prefix ? reply->cached_tokens
+                                            : 0;
     record->ttft_ms = 1000 * (first_s - reply->sent_s);
     record->duration_ms = 1000 * (last_s - reply->sent_s);
-    record->prefill_tps = reply->input_tokens / (first_s - reply->sent_s);
+    record->prefill_tps = read_tokens(reply) / (first_s - reply->sent_s);
     /* A prefill's ten tokens say nothing reliable of the generation rate. */
     record->gen_tps = !is_prefill && last_s > first_s && reply->output_tokens > 1
                           ? (reply->output_tokens - 1) / (last_s - first_s)
@@ -126,7 +134,7 @@ void figures_of_run(Record *record, Engine *engine, const Reply *replies, size_t
     for (const Reply *reply = replies; reply < replies + count; reply++) {
         sent_s = fmin(sent_s, reply->sent_s);
         end_s = fmax(end_s, last_time(reply));
-        input += reply->input_tokens;
+        input += read_tokens(reply);
         output += reply->output_tokens;
     }
     double prefill_s = figures_overlap(replies, count).from_s - sent_s;

@@ -8,7 +8,7 @@
 #include "harness/record/median.h"
 
 /* A processor's time grows with the model, and with the square of the prompt. Once the track has
- * been seen to work, a hang shows much sooner. */
+ * been seen to work, a hang shows much sooner; but a turn's wait says nothing of its prefix's. */
 static double allowance_s(const Measure *measure, double tokens)
 {
     enum { SLOWEST_REPEAT = 10, ATTENTION_TOKENS = 16384 };
@@ -19,8 +19,8 @@ static double allowance_s(const Measure *measure, double tokens)
     if (!is_on_gpu && engine->model)
         seconds *=
             fmax(engine->model->shape.active_params / 1e9, 1) * (1 + tokens / ATTENTION_TOKENS);
-    return protocol->timeout +
-           fmin(seconds, SLOWEST_REPEAT * measure->state->longest_ttft_ms / 1000);
+    double seen_ms = track_is_turn(measure->cell->track) ? NAN : measure->state->longest_ttft_ms;
+    return protocol->timeout + fmin(seconds, SLOWEST_REPEAT * seen_ms / 1000);
 }
 
 /* Tokens come at an even pace once all prompts are read, so one long gap is the engine standing
@@ -81,21 +81,28 @@ static bool load_make(Load *load, const Measure *measure, Sizer *sizer, const Tr
 {
     size_t count = (size_t)engine_setup_requests(measure->engine->setup);
     /* The output counts too: a proxy that holds it back is to be named, not timed out. */
-    *load =
-        (Load){0,
-               g_new(Prompt, count),
-               g_new(Request, count),
-               g_new(Reply, count),
-               {allowance_s(measure, track->input + track->output), measure->protocol->timeout}};
+    *load = (Load){
+        count,
+        g_new0(Prompt, count),
+        g_new(Request, count),
+        g_new(Reply, count),
+        {allowance_s(measure, track_prompt(track) + track->output), measure->protocol->timeout}};
+    for (size_t i = 0; i < count; i++)
+        reply_init(&load->replies[i]);
+    bool is_turn = track_is_turn(track);
+    if (is_turn && !turns_prepare(measure->turns, measure->engine, track, load->timeouts,
+                                  load->prompts, count, error))
+        return false;
     for (size_t i = 0; i < count; i++) {
         Prompt *prompt = &load->prompts[i];
-        reply_init(&load->replies[load->count++]);
-        if (!prompt_make(prompt, sizer, track->input, load->timeouts, error))
+        if (!is_turn && !prompt_make(prompt, sizer, track->input, load->timeouts, error))
             return false;
-        load->requests[i] = (Request){prompt->text->str, prompt->ids, track->output,
-                                      measure->protocol->temperature};
+        load->requests[i] =
+            (Request){prompt->text->str, prompt->ids, track->output, measure->protocol->temperature,
+                      is_turn ? (unsigned)i + 1 : 0};
+        load->replies[i].follows_prefix = is_turn;
         if (prompt->least_tokens == prompt->most_tokens)
-            load->replies[i].input_tokens = track->input;
+            load->replies[i].input_tokens = track_prompt(track);
     }
     return true;
 }
@@ -111,7 +118,7 @@ static bool load_send(Load *load, Engine *engine, GError **error)
 static bool check_concurrent(const Measure *measure, GError **error)
 {
     double requests = engine_setup_requests(measure->engine->setup);
-    Track track = {"", "tg", TRACK_LEAST_INPUT, 32 + floor(requests / 4)};
+    Track track = {"", "tg", TRACK_LEAST_INPUT, 32 + floor(requests / 4), NAN};
     track.output = fmin(track.output, measure->engine->facts.context - 1.5 * track.input);
     track.output = fmax(track.output, 8);
     Sizer sizer = {.engine = measure->engine, .track = &track};
@@ -162,11 +169,12 @@ static bool measure_load(const Measure *measure, Sizer *sizer, Record *record, G
     Engine *engine = measure->engine;
     Track track = *measure->cell->track;
     if (record->warmup == FLAG_YES) {
-        track.input = fmin(track.input, protocol->warmup_input);
+        track.input = fmin(track.input, track_is_turn(&track) ? NAN : protocol->warmup_input);
         track.output = fmin(track.output, protocol->warmup_output);
         record->n_tokens = track_tokens(&track);
     }
-    if (!sizer->is_ready && track_is_prefill(&track) && engine_setup_requests(engine->setup) > 1 &&
+    bool is_first = !sizer->is_ready && !measure->turns->stems;
+    if (is_first && track_is_prefill(&track) && engine_setup_requests(engine->setup) > 1 &&
         !check_concurrent(measure, error))
         return false;
     g_auto(Load) load = {0};
@@ -184,6 +192,8 @@ static bool measure_load(const Measure *measure, Sizer *sizer, Record *record, G
         return false;
 
     record->other_requests = traffic_end(engine);
+    if (track_is_turn(&track) && engine->setup->ops->count_cached)
+        engine->setup->ops->count_cached(engine, load.replies, load.count);
     figures_of_run(record, engine, load.replies, load.count, track.output);
     add_stalls(measure, &load, record);
     record->input_count_source = known(record->input_tokens) ? load.prompts->count_source : NULL;
@@ -204,12 +214,12 @@ bool measure_request(const Measure *measure, Sizer *sizer, Record *record, GErro
 static void add_test(Bench *bench, const Measure *measure, const Track *track)
 {
     bench->timeout_s =
-        fmax(bench->timeout_s, allowance_s(measure, track->input + track->output * 10));
+        fmax(bench->timeout_s, allowance_s(measure, track_prompt(track) + track->output * 10));
+    bench->depth = track_depth(track);
     if (track_is_prefill(track)) {
         bench->prompt_tokens[bench->prompts++] = track->input;
     } else {
         bench->gen_tokens = track->output;
-        bench->depth = track->input;
     }
 }
 
@@ -230,7 +240,7 @@ static Bench plan_alone(const Measure *measure, guint *warmups)
  * at a depth would have to fill the cache once more for them. */
 static Bench plan_together(const Measure *measure)
 {
-    static const Track brief_warmup = {"", "pp", 2, 0};
+    static const Track brief_warmup = {"", "pp", 2, 0, NAN};
     Bench bench = {.repeats = 1,
                    .is_warmed_up = track_is_prefill(measure->cell->track) &&
                                    engine_is_on_processor(measure->engine)};
@@ -270,9 +280,10 @@ void measure_add_sample(const Track *track, const double *samples, guint count, 
     if (seconds > slowest_repeat * usual_s + least_stall_s)
         record->state.stalled_s = fmax(record->state.stalled_s, seconds - usual_s);
     bool is_prefill = track_is_prefill(track);
-    record->input_tokens = track->input;
+    record->input_tokens = track_prompt(track);
+    record->cached_tokens = track->cached;
     record->output_tokens = is_prefill ? 0 : track->output;
-    record->depth = is_prefill ? 0 : track->input;
+    record->depth = track_depth(track);
     record->input_count_source = record->output_count_source = "engine";
     record->duration_ms = 1000 * seconds;
     if (is_prefill) {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "harness/campaign/cell_state.h"
-#include "harness/campaign/prompt.h"
+#include "harness/campaign/turn.h"
 #include "harness/campaign/watch.h"
 
 typedef struct {
@@ -11,6 +11,7 @@ typedef struct {
     const PlanCell *cell;
     const CellState *state;
     Engine *engine;
+    Turns *turns;
     Watch watch;
     double runs;    /* that an engine which times itself is to make */
     guint together; /* the cells from this one on that share its process; 0 if it has its own */

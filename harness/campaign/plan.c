@@ -49,7 +49,8 @@ static double needed_context(const Ranked *cells, guint count, double most)
     for (guint i = 0; i < count; i++) {
         const Track *track = cells[i].cell.track;
         if (cell_fits(&cells[i].cell, most, NULL))
-            needed = fmax(needed, 1.02 * track->input + track->output + TRACK_LEAST_INPUT / 2.0);
+            needed =
+                fmax(needed, 1.02 * track_prompt(track) + track->output + TRACK_LEAST_INPUT / 2.0);
     }
     return SHAPE_CACHE_PADDING * ceil(needed / SHAPE_CACHE_PADDING);
 }
@@ -118,7 +119,8 @@ static bool is_bench(const PlanCell *cell)
 bool cell_fits(const PlanCell *cell, double context, GError **error)
 {
     const Track *track = cell->track;
-    double needed = track->input + (is_bench(cell) && track_is_prefill(track) ? 0 : track->output);
+    double needed =
+        track_prompt(track) + (is_bench(cell) && track_is_prefill(track) ? 0 : track->output);
     if (needed > context)
         return fault(error, FAULT_CONTEXT, "the track needs %.0f tokens and the context is %.0f",
                      needed, context);
@@ -127,7 +129,8 @@ bool cell_fits(const PlanCell *cell, double context, GError **error)
 
 bool cell_shares_engine(const PlanCell *cell, const PlanCell *other)
 {
-    return other && cell->engine == other->engine && cell->model == other->model;
+    return other && cell->engine == other->engine && cell->model == other->model &&
+           track_is_turn(cell->track) == track_is_turn(other->track);
 }
 
 double plan_pause(const Protocol *protocol, const PlanCell *previous, const PlanCell *cell)
@@ -181,7 +184,8 @@ double plan_work_seconds(const Protocol *protocol, const PlanCell *previous, con
     double load_s = loads ? launch_s + cell->model->model->file_bytes / load_bytes_per_s : 0;
     double warmup_s = request_seconds(cell, forecast, fmin(track->input, protocol->warmup_input),
                                       fmin(track->output, protocol->warmup_output));
-    return known_or(cell->starts, 1) * (load_s + protocol->warmup * warmup_s) +
+    double prefix_s = request_seconds(cell, forecast, known_or(track->cached, 0), 0);
+    return known_or(cell->starts, 1) * (load_s + prefix_s + protocol->warmup * warmup_s) +
            (known(cell->starts) ? protocol->runs : 1) *
                request_seconds(cell, forecast, track->input, track->output);
 }

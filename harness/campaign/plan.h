@@ -34,6 +34,7 @@ GArray *plan_make(const Campaign *campaign, GError **error);
 
 /* Whether the cell's tokens fit in a context, which may be unknown. Else a fault. */
 bool cell_fits(const PlanCell *cell, double context, GError **error);
+/* Not if only one of them needs the prompt cache. */
 bool cell_shares_engine(const PlanCell *cell, const PlanCell *other);
 
 /* The pause before a run of cell, after one of previous (which may be cell itself, or NULL). */

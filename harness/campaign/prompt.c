@@ -37,14 +37,18 @@ static void renew_nonce(Prompt *prompt)
         prompt->nonce[i] = letters[g_random_int_range(0, sizeof letters - 1)];
 }
 
-static void write_text(Prompt *prompt, const Sizer *sizer, double chars)
+void prompt_append_filler(GString *text, size_t chars)
 {
     const BuiltinFile *file = filler();
+    for (size_t done = 0; done < chars; done += file->length)
+        g_string_append_len(text, file->text, (gssize)MIN(file->length, chars - done));
+}
+
+static void write_text(Prompt *prompt, const Sizer *sizer, double chars)
+{
     prompt->filler_chars = (size_t)fmax(0, round(chars));
     g_string_printf(prompt->text, "[run:%s] ", prompt->nonce);
-    for (size_t done = 0; done < prompt->filler_chars; done += file->length)
-        g_string_append_len(prompt->text, file->text,
-                            (gssize)MIN(file->length, prompt->filler_chars - done));
+    prompt_append_filler(prompt->text, prompt->filler_chars);
     /* Even with ignore_eos: some servers accept it and do not obey. */
     if (!track_is_prefill(sizer->track))
         g_string_append(prompt->text, long_answer);

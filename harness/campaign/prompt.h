@@ -23,8 +23,12 @@ typedef struct {
     size_t filler_chars;
     double least_tokens, most_tokens; /* what the server may count; the same for exact ids */
     double shared_tokens;             /* the label and the template, which a cache may hold */
+    double prefix_tokens;             /* of a turn, that must come from the cache; else 0 */
+    double closing_tokens;            /* the last of those, which the server may read again */
     const char *count_source;
 } Prompt;
+
+void prompt_append_filler(GString *text, size_t chars);
 
 /* The first call may send the server a few short requests, to see how it counts. */
 bool prompt_make(Prompt *prompt, Sizer *sizer, double tokens, Timeouts timeouts, GError **error);

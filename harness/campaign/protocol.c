@@ -51,6 +51,8 @@ static const Field track_fields[] = {
                  .min = TRACK_LEAST_INPUT, .max = MOST_TOKENS),
     NUMBER_FIELD("output", offsetof(Track, output), "tokens to generate", .unit = UNIT_TOKENS,
                  .min = 2, .max = MOST_TOKENS),
+    NUMBER_FIELD("cached", offsetof(Track, cached), "tokens in the cache before a prefill's input",
+                 .unit = UNIT_TOKENS, .min = 2 * TRACK_LEAST_INPUT, .max = MOST_TOKENS),
     {0},
 };
 
@@ -68,6 +70,8 @@ static bool read_tracks(Protocol *protocol, Config *config, GError **error)
             return false;
         if (!track.id || !track.test || !known(track.input + track.output))
             return fail(error, ERROR_INPUT, "%s: a track needs id, test, input and output", place);
+        if (track_is_turn(&track) && !track_is_prefill(&track))
+            return fail(error, ERROR_INPUT, "%s: only a pp track has cached tokens", place);
         if (!g_hash_table_add(ids, g_ascii_strdown(track.id, -1)))
             return fail(error, ERROR_INPUT, "%s: the track %s is given twice", place, track.id);
         g_array_append_val(protocol->tracks, track);
@@ -161,7 +165,7 @@ static const char *name_track(const Track *track, const Protocol *protocol, GStr
     for (guint i = 0; i < protocol->tracks->len; i++) {
         const Track *listed = &g_array_index(protocol->tracks, Track, i);
         if (g_str_equal(listed->test, track->test) && listed->input == track->input &&
-            listed->output == track->output)
+            listed->output == track->output && track_prompt(listed) == track_prompt(track))
             return listed->id;
     }
     g_autoptr(GString) id = g_string_new(NULL);
@@ -169,6 +173,8 @@ static const char *name_track(const Track *track, const Protocol *protocol, GStr
         g_string_printf(id, "gen-%.0f", track->output);
     if (track_is_prefill(track) || track->input > TRACK_LEAST_INPUT)
         append_size(id, track_is_prefill(track) ? "prefill-" : "@", track->input);
+    if (track_is_turn(track))
+        append_size(id, "@", track->cached);
     return g_string_chunk_insert_const(strings, id->str);
 }
 
@@ -181,19 +187,16 @@ bool track_from_name(Track *track, const char *name, const Protocol *protocol,
     if (g_strv_length(parts) < 4) {
         g_autoptr(GError) cause = NULL;
         protocol_track(protocol, name, &cause);
-        return fail(error, ERROR_INPUT, "%s (or gen-N, prefill-N or gen-N@DEPTH)",
+        return fail(error, ERROR_INPUT, "%s (or gen-N or prefill-N, with @DEPTH or without)",
                     cause ? cause->message : name);
     }
     bool is_prefill = g_ascii_tolower(*name) == 'p';
-    if (is_prefill && *parts[3])
-        return fail(error, ERROR_INPUT,
-                    "%s: a prefill has no depth, since it starts from an empty cache", name);
-    *track = (Track){NULL, tests[is_prefill], TRACK_LEAST_INPUT, PREFILL_OUTPUT};
+    *track = (Track){NULL, tests[is_prefill], TRACK_LEAST_INPUT, PREFILL_OUTPUT, NAN};
     const Field *input = fields_find(track_fields, "input");
     if (!field_parse(is_prefill ? input : fields_find(track_fields, "output"), track, parts[2],
                      MARK_TYPED, NULL, error) ||
-        !field_parse(input, track, g_str_equal(parts[3], "0") ? "" : parts[3], MARK_TYPED, NULL,
-                     error))
+        !field_parse(is_prefill ? fields_find(track_fields, "cached") : input, track,
+                     g_str_equal(parts[3], "0") ? "" : parts[3], MARK_TYPED, NULL, error))
         return fail_at(error, "%s: ", name);
     track->id = name_track(track, protocol, strings);
     const Track *listed = protocol_track(protocol, track->id, NULL);
@@ -205,6 +208,21 @@ bool track_from_name(Track *track, const char *name, const Protocol *protocol,
 bool track_is_prefill(const Track *track)
 {
     return g_str_equal(track->test, "pp");
+}
+
+bool track_is_turn(const Track *track)
+{
+    return known(track->cached);
+}
+
+double track_prompt(const Track *track)
+{
+    return known_or(track->cached, 0) + track->input;
+}
+
+double track_depth(const Track *track)
+{
+    return track_is_prefill(track) ? known_or(track->cached, 0) : track->input;
 }
 
 double track_tokens(const Track *track)

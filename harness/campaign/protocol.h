@@ -9,6 +9,7 @@ typedef struct {
     const char *id;
     const char *test; /* "tg" or "pp" */
     double input, output;
+    double cached; /* a prefill's input comes after this many tokens in the cache; else NAN */
 } Track;
 
 /* protocol_fields says what each member means. Times are in seconds. */
@@ -37,10 +38,15 @@ const Track *protocol_track(const Protocol *protocol, const char *id, GError **e
 /* With every key, so that it stands alone. Free with g_free. */
 char *protocol_to_yaml(const Protocol *protocol);
 
-/* The track that a name describes: gen-128, prefill-2k, or gen-128@32k after a prompt that long.
+/* The track that a name describes: gen-128, prefill-2k, or either with a depth such as @32k.
  * It has the protocol's id if that has the same track, else one in strings. */
 bool track_from_name(Track *track, const char *name, const Protocol *protocol,
                      GStringChunk *strings, GError **error);
 bool track_is_prefill(const Track *track);
+/* Whether it is a prefill after a cached prefix. */
+bool track_is_turn(const Track *track);
+/* The whole prompt's tokens, and those in the cache when the timed part starts. */
+double track_prompt(const Track *track);
+double track_depth(const Track *track);
 /* The tokens that the track times. */
 double track_tokens(const Track *track);

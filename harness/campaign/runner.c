@@ -21,6 +21,7 @@ typedef struct {
     const PlanCell *worked; /* the last cell that kept the machine busy */
     Engine *engine;         /* worked's, while it runs */
     Sizer sizer;
+    Turns turns;
     double warmups_left;
     GError *load_fault; /* worked's: a model that did not load is not tried for each track */
 
@@ -106,6 +107,7 @@ static bool record_fault(Runner *runner, Engine *engine, const GError *problem, 
 static void stop_engine(Runner *runner)
 {
     g_clear_pointer(&runner->engine, engine_free);
+    turns_clear(&runner->turns);
 }
 
 static bool start_engine(Runner *runner, GError **error)
@@ -120,6 +122,7 @@ static bool start_engine(Runner *runner, GError **error)
     runner->engine = engine_new(cell->engine, campaign->machine, campaign->devices);
     engine_set_model(runner->engine, model ? model->path : NULL, model ? model->model : NULL,
                      cell->context, log_path);
+    runner->engine->keeps_prompts = track_is_turn(cell->track);
     runner->sizer.engine = NULL;
     return engine_start(runner->engine, error);
 }
@@ -135,15 +138,15 @@ static bool pause_before_run(Runner *runner, GError **error)
     return wait_pause(&waiter, seconds, error);
 }
 
-static Measure current_measure(const Runner *runner)
+static Measure current_measure(Runner *runner)
 {
     Watch watch = {current_monitor(runner), runner->engine,
                    campaign_allows_load(runner->options->campaign), NAN};
     const CellState *state = current_state(runner);
     double runs = fmin(cell_state_runs_needed(state, runner->protocol),
                        runner->visit.last_run - state->run + 1);
-    return (Measure){runner->protocol, runner->cell, state, runner->engine, watch, runs,
-                     runner->together};
+    return (Measure){runner->protocol, runner->cell, state, runner->engine,
+                     &runner->turns,   watch,        runs,  runner->together};
 }
 
 static void begin_limit(const Runner *runner)
@@ -214,6 +217,7 @@ static bool run_request(Runner *runner, GError **error)
 {
     if (runner->sizer.engine != runner->engine || runner->sizer.track != runner->cell->track) {
         runner->sizer = (Sizer){.engine = runner->engine, .track = runner->cell->track};
+        turns_clear(&runner->turns);
         runner->warmups_left = runner->protocol->warmup;
     }
     if (!await_calm(runner, error))

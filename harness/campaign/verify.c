@@ -109,15 +109,33 @@ static bool verify_consistent(const Record *record, const Reply *reply, GError *
     return true;
 }
 
+static bool verify_cache(const Record *record, const Prompt *prompt, GError **error)
+{
+    double cached = record->cached_tokens, prefix = prompt->prefix_tokens;
+    if (!prefix)
+        return !(cached > prompt->shared_tokens) ||
+               fault(error, FAULT_CACHE_HIT, "%.0f of %.0f prompt tokens came from a cache", cached,
+                     record->input_tokens);
+    if (!known(cached))
+        return fault(error, FAULT_UNCOUNTED,
+                     "the server does not say how many tokens came from its cache");
+    if (cached <= prefix && cached >= prefix - prompt->closing_tokens)
+        return true;
+    return fault(error, cached > prefix ? FAULT_CACHE_HIT : FAULT_CACHE_MISS,
+                 "%.0f tokens came from the cache, and the prefix has %.0f%s", cached, prefix,
+                 cached < prefix && cached > prefix / 2
+                     ? "; if the cache keeps whole blocks, choose a depth that it can hold"
+                     : "");
+}
+
 bool verify_reply(const Record *record, const Reply *reply, const Prompt *prompt,
                   const Protocol *protocol, GError **error)
 {
     bool is_prefill = g_str_equal(record->test, "pp");
     if (!known(record->input_tokens))
         return fault(error, FAULT_UNCOUNTED, "the server does not count the prompt's tokens");
-    if (record->cached_tokens > prompt->shared_tokens)
-        return fault(error, FAULT_CACHE_HIT, "%.0f of %.0f prompt tokens came from a cache",
-                     record->cached_tokens, record->input_tokens);
+    if (!verify_cache(record, prompt, error))
+        return false;
     if (record->input_tokens < prompt->least_tokens || record->input_tokens > prompt->most_tokens)
         return fault(error, FAULT_PROMPT_LENGTH,
                      "the server counted %.0f prompt tokens where %.0f to %.0f were sent",

@@ -50,6 +50,7 @@ typedef struct {
     const char *text;
     const GArray *ids; /* of int; used instead of text if the engine CAN_TAKE_IDS */
     double max_tokens, temperature;
+    unsigned cache_slot; /* from 1: the prompt cache serves it, in this slot if we can choose */
 } Request;
 
 /* How long silence may last before the engine counts as hung. */
@@ -93,6 +94,7 @@ typedef struct {
     const Model *model;     /* likewise */
     double context;         /* of each request; NAN if neither campaign nor model says */
     const char *log_path;
+    bool keeps_prompts; /* it is started with its prompt cache on, for turns */
 
     const char *url;  /* without /v1 */
     const char *port; /* for launch; url has it */
@@ -137,6 +139,8 @@ struct EngineOps {
     EventReader read_event;
     /* Optional: after a sizing request was refused, asks for less. False if it has no idea. */
     bool (*adapt)(Engine *engine, const char *refusal);
+    /* Optional: after a turn, sets the cached_tokens that the replies lack. */
+    void (*count_cached)(Engine *engine, Reply *replies, size_t count);
     /* Optional: after each run, checks that the settings still hold. */
     bool (*recheck)(Engine *engine, const Reply *reply, GError **error);
 

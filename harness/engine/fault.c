@@ -13,6 +13,7 @@ static const struct {
     [FAULT_LOAD] = {STATUS_LOAD_FAIL, false},
     [FAULT_CONTEXT] = {STATUS_CTX_EXCEEDED, false},
     [FAULT_CACHE_HIT] = {"invalid:cache_hit", true},
+    [FAULT_CACHE_MISS] = {"invalid:cache_miss", true},
     [FAULT_SHORT_OUTPUT] = {"invalid:short_output", true},
     [FAULT_LONG_OUTPUT] = {"invalid:long_output", false},
     [FAULT_BUFFERED] = {"invalid:buffered", true},

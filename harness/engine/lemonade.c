@@ -154,7 +154,7 @@ static cJSON *make_request(const Engine *engine, const Request *request)
 {
     cJSON *body = openai_request(engine, request);
     if (engine->can & CAN_DISABLE_CACHE)
-        cJSON_AddFalseToObject(body, "cache_prompt");
+        llama_cpp_add_cache(engine, request, body);
     return body;
 }
 

@@ -263,6 +263,14 @@ bool llama_cpp_check(Engine *engine, GError **error)
     return true;
 }
 
+void llama_cpp_add_cache(const Engine *engine, const Request *request, cJSON *body)
+{
+    cJSON_AddBoolToObject(body, "cache_prompt", request->cache_slot > 0);
+    /* Ours takes its slots in turn, whatever they hold. */
+    if (request->cache_slot && engine->child)
+        json_add_number(body, "id_slot", request->cache_slot - 1);
+}
+
 void llama_cpp_read_timings(const cJSON *timings, Reply *reply)
 {
     double processed = NAN;

@@ -34,3 +34,5 @@ bool llama_cpp_check(Engine *engine, GError **error);
 
 /* The counts in a "timings" object, which llama-server adds on every endpoint. It may be NULL. */
 void llama_cpp_read_timings(const cJSON *timings, Reply *reply);
+/* Turns the prompt cache off for the request, or on for a turn. */
+void llama_cpp_add_cache(const Engine *engine, const Request *request, cJSON *body);

@@ -100,7 +100,7 @@ static cJSON *make_request(const Engine *engine, const Request *request)
     json_add_number(body, "temperature", request->temperature);
     cJSON_AddTrueToObject(body, "stream");
     cJSON_AddTrueToObject(body, "ignore_eos");
-    cJSON_AddFalseToObject(body, "cache_prompt");
+    llama_cpp_add_cache(engine, request, body);
     cJSON_AddItemToObject(body, "response_fields",
                           cJSON_CreateStringArray(wanted, G_N_ELEMENTS(wanted)));
     return body;

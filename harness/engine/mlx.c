@@ -5,9 +5,12 @@
 static bool launch(Engine *engine, GError **error)
 {
     g_autoptr(GPtrArray) command = engine_command(engine);
+    /* A prefix and its turn, for each request. */
+    double kept = engine->keeps_prompts ? 2 * engine_setup_requests(engine->setup) : 0;
     /* By default any web page may call it, and have it download a model. */
     command_add(command, "--model", engine->model_path, "--host", "127.0.0.1", "--port",
-                engine->port, "--prompt-cache-size", "0", "--allowed-origins", engine->url, NULL);
+                engine->port, "--prompt-cache-size", engine_printf(engine, "%.0f", kept),
+                "--allowed-origins", engine->url, NULL);
     engine->served_name = "default_model";
     g_auto(GStrv) env = environment_set(engine_environment("MLX_"), "HF_HUB_OFFLINE", "1", NULL);
     Scenario told = engine_told(engine);

@@ -2,6 +2,7 @@
 #include "harness/engine/llama_build.h"
 #include "harness/engine/llama_cpp.h"
 #include "harness/engine/llama_placement.h"
+#include "harness/engine/ollama_cache.h"
 #include "harness/engine/openai_api.h"
 #include "harness/host/clock.h"
 
@@ -86,6 +87,8 @@ static bool launch(Engine *engine, GError **error)
     /* From 0.30 on it runs a llama-server, which inherits these. Else the last prompt's cache is
      * copied inside the next TTFT, and the last batch is split. */
     env = environment_set(env, "LLAMA_ARG_CACHE_RAM", "0", "LLAMA_ARG_CTX_CHECKPOINTS", "0", NULL);
+    if (engine->keeps_prompts) /* for ollama_count_cached */
+        env = environment_set(env, "OLLAMA_DEBUG", "1", NULL);
     if (engine->setup->backend) /* unless it is the one that the settings name */
         env = environment_set(env, "OLLAMA_VULKAN", "0", NULL);
     engine_limit_threads(engine);
@@ -226,9 +229,9 @@ static EngineGpu describe_gpu(Engine *engine, const char *log, const char *id)
 /* Its own runner logs lines such as `msg="model weights" device=CUDA0 size="4.3 GiB"`. */
 static void read_own_buffers(Engine *engine, const char *log)
 {
-    g_autoptr(GRegex) regex =
-        g_regex_new("msg=\"(model weights|kv cache)\" device=(\\w+) size=\"([\\d.]+) ([BKMGT])",
-                    G_REGEX_RAW, 0, NULL);
+    g_autoptr(GRegex) regex = g_regex_new("^(?!.* level=DEBUG ).*msg=\"(model weights|kv cache)\" "
+                                          "device=(\\w+) size=\"([\\d.]+) ([BKMGT])",
+                                          G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
     EngineGpu host = {.id = "host"};
     g_array_set_size(engine->gpus, 0);
@@ -359,6 +362,7 @@ static void read_event(const cJSON *event, Reply *reply)
         return;
     reply->finished = reply->closed = true;
     reply_take_count(&reply->input_tokens, event, "prompt_eval_count");
+    reply_take_count(&reply->cached_tokens, event, "prompt_eval_cached_count");
     reply_take_count(&reply->output_tokens, event, "eval_count");
     reply->load_s = json_number(event, "load_duration") / 1e9;
     reply->prompt_s = json_number(event, "prompt_eval_duration") / 1e9;
@@ -379,5 +383,6 @@ const EngineOps ollama_ops = {
     .generate_path = GENERATE,
     .request = make_request,
     .read_event = read_event,
+    .count_cached = ollama_count_cached,
     .recheck = recheck,
 };

@@ -18,6 +18,7 @@ typedef struct {
     bool closed;    /* and that nothing follows */
     bool withheld;  /* it generated tokens that it did not stream */
     bool saw_reasoning;
+    bool follows_prefix; /* the prompt's start was meant to come from the cache */
     /* The server's own counts; NAN until it gives them. Input includes the cached tokens. */
     double input_tokens, output_tokens, cached_tokens;
     double load_s;                 /* spent waiting for the model, where the server says */

@@ -6,8 +6,9 @@ static bool launch(Engine *engine, GError **error)
     if (!engine_make_scratch(engine, error))
         return false;
     g_autoptr(GPtrArray) command = engine_command(engine);
-    command_add(command, "serve", "--model-path", engine->model_path, "--disable-radix-cache",
-                "--enable-cache-report", "--sampling-defaults", "openai", NULL);
+    command_add(command, "serve", "--model-path", engine->model_path,
+                engine->keeps_prompts ? NULL : "--disable-radix-cache", NULL);
+    command_add(command, "--enable-cache-report", "--sampling-defaults", "openai", NULL);
     /* The workers meet through a file, since PyTorch's own store listens on every interface. */
     char **env = environment_set(engine_environment("HOST_IP$"), "SGLANG_HOST_IP", "127.0.0.1",
                                  "SGLANG_DISTRIBUTED_INIT_METHOD_OVERRIDE",

@@ -11,7 +11,8 @@ static bool launch(Engine *engine, GError **error)
 {
     g_autoptr(GPtrArray) command = engine_command(engine);
     /* A model's generation_config.json could cap the output, or add samplers. */
-    command_add(command, "serve", engine->model_path, "--no-enable-prefix-caching",
+    command_add(command, "serve", engine->model_path,
+                engine->keeps_prompts ? "--enable-prefix-caching" : "--no-enable-prefix-caching",
                 "--enable-prompt-tokens-details", "--generation-config", "vllm", NULL);
     char **env = environment_set(engine_environment("VLLM_API_KEY$"), "VLLM_NO_USAGE_STATS", "1",
                                  "VLLM_HOST_IP", "127.0.0.1", NULL);
@@ -38,7 +39,8 @@ static bool read_metrics(Engine *engine, GError **error)
     if (!http_call(&call, error))
         return false;
     const char *caching = engine_match(engine, call.body->str, "enable_prefix_caching=\"(\\w+)\"");
-    bool cache_is_off = caching ? g_str_equal(caching, "False") : engine->child != NULL;
+    bool cache_is_off =
+        caching ? g_str_equal(caching, "False") : engine->child && !engine->keeps_prompts;
     return torch_server_set_modes(engine, cache_is_off,
                                   strstr(call.body->str, "vllm:spec_decode_num_drafts"), error);
 }
