@@ -97,7 +97,7 @@ def draw_questions(seed, count):
                 question |= {"layers": 48, "kv_heads": 8, "head_dim": 128, "quant": "Q6_K"}
         else:
             question["cache_type"] = rng.choice(CACHES[engine])
-            question["ram"] = rng.choice(["", "", 32, 128])
+            question["ram"] = rng.choice(["", 64, 32, 128])
             question["ram_bandwidth"] = rng.choice([""] * 5 + [89.6])
         if ask in {"answer", "models"}:
             question |= draw_machine(rng, devices, engine)
