@@ -168,7 +168,8 @@ static const LayerSize *move_layers(Stream *stream, const LayerSize *given, size
     LayerSize *layers = move_count(stream, given, &count, sizeof(LayerSize));
     for (size_t i = 0; i < count; i++) {
         bool repeats = i && layers[i].bytes == layers[i - 1].bytes &&
-                       layers[i].expert_bytes == layers[i - 1].expert_bytes;
+                       layers[i].expert_bytes == layers[i - 1].expert_bytes &&
+                       layers[i].keeps == layers[i - 1].keeps;
         if (move_integer(stream, repeats, 1) && i) {
             layers[i] = layers[i - 1];
         } else {
