@@ -154,8 +154,9 @@ def test_a_vision_model_keeps_its_vision(tokcal, ask):
     assert ask("gemma-3-12b-it-abliterated")["projector_bytes"] > 0
     for text_only in [["gemma-3-1b"], ["medgemma-27b"], ["gemma-3-12b", "--engine", "llama-bench"]]:
         assert ask(*text_only)["projector_bytes"] == 0
-    options = ["--device", "h200", "--engine", "ollama", "--projector", "none"]
-    assert "always loads" in tokcal("predict", "gemma3:12b", *options, code=2).stderr
+    for engine in ["ollama", "vllm"]:
+        options = ["--device", "h200", "--engine", engine, "--projector", "none"]
+        assert "always loads" in tokcal("predict", "gemma3:12b", *options, code=2).stderr
 
 
 def test_a_config_has_its_vision_tower(ask, tmp_path):

@@ -199,10 +199,6 @@ static bool take_projector(Subject *subject, const char *file_or_size, GError **
             !number_parse(file_or_size, UNIT_GB, MARK_TYPED, &size_gb, error))
             return fail_at(error, "--projector is no file, no size and not \"none\": ");
         subject->given_projector = size_gb * GB;
-        if (!size_gb && engine_traits(subject->engine)->takes_tags && subject->model &&
-            subject->model->listed_id && subject->model->projector_bytes)
-            return fail(error, ERROR_USAGE, "%s always loads a model's vision",
-                        engine_traits(subject->engine)->title);
         return size_gb >= 0 || fail(error, ERROR_USAGE, "--projector is negative");
     }
     g_autoptr(Model) projector = model_describe(file_or_size, error);
@@ -213,6 +209,17 @@ static bool take_projector(Subject *subject, const char *file_or_size, GError **
     subject->given_projector = projector->file_bytes;
     subject->projector_path = file_or_size;
     return true;
+}
+
+/* Only llama.cpp's command can leave out a vision that lies among the weights. */
+static bool check_vision(const Subject *subject, GError **error)
+{
+    const Model *model = subject->model;
+    bool is_built_in =
+        subject->format == QUANT_SAFETENSORS || engine_traits(subject->engine)->takes_tags;
+    return subject->given_projector != 0 || !is_built_in || !model || !model->projector_bytes ||
+           fail(error, ERROR_USAGE,
+                "this engine's command always loads the model's vision; leave out --projector");
 }
 
 Subject *subject_open(const SubjectOptions *options, const ModelCatalogue *catalogue,
@@ -228,7 +235,7 @@ Subject *subject_open(const SubjectOptions *options, const ModelCatalogue *catal
         !(sizing_take_params(&subject->shape, options->params, options->active_params, &failure) ||
           reason_fail(&failure, error)) ||
         (options->projector && !take_projector(subject, options->projector, error)) ||
-        !take_size(subject, options, error))
+        !take_size(subject, options, error) || !check_vision(subject, error))
         return NULL;
     return g_steal_pointer(&subject);
 }
