@@ -57,4 +57,4 @@ for name in vllm sglang mlx; do
 done
 install_small_model
 build build
-pytest -m slow tests/test_real_engines.py "${@:2}"
+pytest -m slow tests/test_real_engines.py tests/test_printed_commands.py "${@:2}"

@@ -3,7 +3,8 @@
 import pytest
 from conftest import Tokcal
 from devices import remote_devices
-from narrow_fits import Asker, allocated
+from narrow_fits import MIB, Asker, allocated
+from shapes import write_config
 
 SAMPLE = [1, 4, 6, 8, 13, 15, 19, 22]
 
@@ -43,3 +44,13 @@ def test_a_layer_for_drafting_counts_in_the_split(servers, asker, more):
     needs = [card["need_bytes"] for card in answer["devices"]]
     # A layer is 2.5 % of the second card's share or more. The first has room for the host's work.
     assert allocated(answer, path, servers)[1] == pytest.approx(needs[1], rel=0.01)
+
+
+def test_each_layers_cache_lies_where_the_file_says(servers, asker):
+    kinds = ["full_attention"] * 2 + ["linear_attention"] * 6
+    config = write_config(asker.folder, "hybrid", num_hidden_layers=8, layer_types=kinds)
+    path = asker.file(str(config), "Q8_0")
+    answer = asker.answer([path, "--device", "2x RTX 3090", "--parallel", 16], "32k")
+    # The first card has both caches, of 256 MiB each.
+    first = allocated(answer, path, servers)[0]
+    assert first == pytest.approx(answer["devices"][0]["need_bytes"], abs=32 * MIB)

@@ -100,12 +100,55 @@ def test_ollama_serves_the_services_tag_with_the_answers_settings(tokcal, servic
 
 def test_ollama_serves_a_file_whatever_its_name(tokcal, service, tiny, tmp_path):
     path = shutil.copy(tiny, tmp_path / "it's $(touch x) 100%s.gguf")
-    settings = ("--context", "2k", "--threads", 1, "--batch-size", 256)
+    settings = ("--context", "2k", "--threads", 1, "--ubatch", 256)
     lines = printed(tokcal, path, "--engine", "ollama", *PROCESSOR, *settings)
     loaded, log = load_second(lines, service, tmp_path)
     assert loaded["context_length"] == 2048
     assert all(word in log for word in ["Parallel:1", "NumThreads:1", "BatchSize:256"])
     assert not (tmp_path / "x").exists()
+
+
+@pytest.mark.parametrize(
+    ("question", "lines"),
+    [
+        (
+            "qwen3.5-27b --engine vllm --device '2x L40S' --parallel 8 --cache-type fp8",
+            [
+                "vllm serve Qwen/Qwen3.5-27B --host 127.0.0.1 --max-model-len 4096"
+                " --max-num-seqs 8 --tensor-parallel-size 2 --kv-cache-dtype fp8"
+            ],
+        ),
+        (
+            "qwen3-8b --engine sglang --device 'L40S + RTX 5090' --split-mode layer",
+            [
+                "env SGLANG_ENABLE_TP_MEMORY_INBALANCE_CHECK=0 sglang serve --model-path"
+                " Qwen/Qwen3-8B --host 127.0.0.1 --context-length 4096 --max-running-requests 1"
+                " --pipeline-parallel-size 2"
+            ],
+        ),
+        (
+            "qwen3-8b --engine lemonade --device 7900xtx --parallel 2 --cache-type q8_0",
+            [
+                "lemonade pull user.Qwen3-8B-GGUF-Q4_K_M --checkpoint main"
+                " unsloth/Qwen3-8B-GGUF:Q4_K_M --recipe llamacpp",
+                "lemonade load user.Qwen3-8B-GGUF-Q4_K_M --ctx-size 8192 --llamacpp vulkan"
+                " '--llamacpp-args=-np 2 -ngl 999 -ctk q8_0 -ctv q8_0 -fa on'",
+            ],
+        ),
+    ],
+    ids=["vllm", "sglang", "lemonade"],
+)
+def test_what_needs_cards_is_spelt_as_the_engines_sources_have_it(tokcal, question, lines):
+    assert printed(tokcal, *shlex.split(question)) == lines
+
+
+def test_the_projector_is_loaded_only_where_it_is_counted(tokcal):
+    question = ("qwen3-vl-8b", "--device", "4090")
+    [seeing], [blind] = (
+        printed(tokcal, *question),
+        printed(tokcal, *question, "--projector", "none"),
+    )
+    assert "mmproj" not in seeing and "--no-mmproj" in blind
 
 
 @pytest.mark.slow
@@ -121,7 +164,7 @@ def test_a_python_server_answers(tokcal, root, tmp_path, engine, options):
     model, programs = root / ".deps/SmolLM2-135M-Instruct", root / ".deps" / engine / "bin"
     if not (model.is_dir() and programs.is_dir()):
         pytest.skip("needs scripts/engines.sh test")
-    settings = ("--context", "2k", "--parallel", 2)
+    settings = ("--context", "2k", "--parallel", 2, "--ubatch", 256)
     [line] = printed(tokcal, model, "--engine", engine, *settings, *options)
     env = tokcal.env | {"PATH": f"{programs}:{os.environ['PATH']}", "VLLM_NO_USAGE_STATS": "1"}
     env["HF_HUB_CACHE"] = str(tmp_path)

@@ -78,6 +78,7 @@ static void add_settings(CommandLine *command, const Writing *writing, Channel c
  * assumes and the engine may not. */
 static Settings settings_to_tell(const Scenario *scenario, const EngineTraits *engine)
 {
+    const EngineFlags *flags = engine->flags->within ? engine->flags->within : engine->flags;
     Settings told = scenario->settings;
     bool is_on_cpu = scenario_is_on_cpu(scenario);
     told.n_parallel = fmax(told.n_parallel, 1);
@@ -90,8 +91,11 @@ static Settings settings_to_tell(const Scenario *scenario, const EngineTraits *e
         told.n_gpus = NAN;
         told.split_mode = told.tensor_split = NULL;
     }
+    /* Where one number stands for both, the smaller one is what the figure goes by. */
+    if (!engine_flags_find(flags, SETTING_n_batch) || !engine_flags_find(flags, SETTING_n_ubatch))
+        told.n_batch = told.n_ubatch = fmin(told.n_batch, told.n_ubatch);
     /* A service's variables may be the user's too. */
-    bool inherits = engine->flags->start == START_BESIDE_SERVICE;
+    bool inherits = flags->start == START_BESIDE_SERVICE;
     if (!told.flash_attn && (inherits || cache_type_bits(told.type_v) < 16))
         told.flash_attn = FLAG_YES;
     if (!told.type_k && inherits)

@@ -47,10 +47,22 @@ void command_add_number(Engine *engine, GPtrArray *command, const char *flag, do
         command_add(command, flag, engine_printf(engine, "%.0f", value), NULL);
 }
 
+Settings engine_settings_taken(const EngineOps *ops, const Settings *settings)
+{
+    SettingSet set =
+        (ops->bench_start ? 0 : SETTING_BIT(n_parallel)) | (ops->settings ? ops->settings() : 0);
+    Settings taken = settings_unknown();
+#define TAKE(type, column, ...)                                                                    \
+    taken.column = set & SETTING_BIT(column) ? settings->column : taken.column;
+    SETTINGS(TAKE)
+    return taken;
+}
+
 Scenario engine_told(const Engine *engine)
 {
-    return engine_flags_scenario(engine->setup->ops->name, &engine->asked, engine->setup->backend,
-                                 engine->context);
+    const EngineSetup *setup = engine->setup;
+    Settings settings = engine_settings_taken(setup->ops, &engine->asked);
+    return engine_flags_scenario(setup->ops->name, &settings, setup->backend, engine->context);
 }
 
 char **command_add_settings(Engine *engine, const Scenario *told, GPtrArray *command, char **env)

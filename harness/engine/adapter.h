@@ -15,6 +15,8 @@ void command_add(GPtrArray *command, ...) G_GNUC_NULL_TERMINATED;
 /* Adds the flag and the value, if the value is known. */
 void command_add_number(Engine *engine, GPtrArray *command, const char *flag, double value);
 
+/* Those that a campaign can give such an engine; the others are unknown. */
+Settings engine_settings_taken(const EngineOps *ops, const Settings *settings);
 /* What the engine is to be told: the settings, the backend and the context that were asked for. */
 Scenario engine_told(const Engine *engine);
 /* Adds the flags for that to command and the variables to env, which it takes over and returns. */

@@ -1,22 +1,18 @@
 #include "harness/engine/spelling.h"
 
-#include "harness/scenario/engine_flags.h"
+#include "harness/engine/adapter.h"
 
-/* The run's settings that a campaign can give this engine. Its extra arguments tell the others. */
+/* Its extra arguments tell what a campaign's settings cannot. */
 static Scenario told_in(const Record *run, const EngineOps *ops)
 {
-    SettingSet taken = SETTING_BIT(n_parallel) | (ops->settings ? ops->settings() : 0);
-    Settings settings = run->settings, told = settings_unknown();
-    bool is_kept_off = settings.n_gpus == 0 && taken & SETTING_BIT(n_gpu_layers);
+    Settings settings = run->settings;
     if (settings.n_gpus == 1)
         settings.split_mode = "none";
-    if (is_kept_off)
+    if (settings.n_gpus == 0)
         settings.n_gpu_layers = 0;
-    settings.n_parallel = ops->bench_start ? NAN : known_or(settings.n_parallel, 1);
-#define TAKE(type, column, ...)                                                                    \
-    if (taken & SETTING_BIT(column))                                                               \
-        told.column = settings.column;
-    SETTINGS(TAKE)
+    settings.n_parallel = known_or(settings.n_parallel, 1);
+    Settings told = engine_settings_taken(ops, &settings);
+    bool is_kept_off = settings.n_gpus == 0 && known(told.n_gpu_layers);
     return engine_flags_scenario(ops->name, &told, is_kept_off ? "cpu" : NULL, run->context);
 }
 

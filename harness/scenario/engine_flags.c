@@ -78,6 +78,7 @@ static const EngineFlag lemonade_rows[] = {
 
 static const EngineFlag mlx_rows[] = {
     FLAG("--decode-concurrency", SETTING_n_parallel, WHEN_SEVERAL),
+    FLAG("--prefill-step-size", SETTING_n_ubatch),
     FLAG("--draft-model", SETTING_draft_model, WHEN_DRAFT),
     FLAG("--num-draft-tokens", FROM_DRAFT_LENGTH, WHEN_DRAFT),
     {0},
@@ -90,6 +91,7 @@ static const EngineFlag vllm_rows[] = {
     FLAG("--max-model-len", FROM_CONTEXT),
     /* A hybrid model needs a state for each of them, and the default is hundreds. */
     FLAG("--max-num-seqs", SETTING_n_parallel),
+    FLAG("--max-num-batched-tokens", SETTING_n_ubatch),
     FLAG("--tensor-parallel-size", SETTING_n_gpus, WHEN_TENSORS_SPLIT),
     FLAG("--pipeline-parallel-size", SETTING_n_gpus, WHEN_LAYERS_SPLIT),
     FLAG("--kv-cache-dtype", SETTING_type_k, WHEN_QUANTISED, "fp8"),
@@ -112,6 +114,7 @@ static const EngineFlag sglang_rows[] = {
     VARIABLE("SGLANG_ENABLE_TP_MEMORY_INBALANCE_CHECK", FROM_NOTHING, WHEN_CARDS_DIFFER, "0"),
     FLAG("--context-length", FROM_CONTEXT),
     FLAG("--max-running-requests", SETTING_n_parallel),
+    FLAG("--chunked-prefill-size", SETTING_n_ubatch),
     FLAG("--tensor-parallel-size", SETTING_n_gpus, WHEN_TENSORS_SPLIT),
     FLAG("--pipeline-parallel-size", SETTING_n_gpus, WHEN_LAYERS_SPLIT),
     FLAG("--kv-cache-dtype", SETTING_type_k, WHEN_QUANTISED, "fp8_e4m3"),

@@ -31,7 +31,7 @@ class Asker:
         self.tokcal, self.folder = tokcal, folder
 
     def file(self, model, quant):
-        path = self.folder / f"{model}-{quant}.gguf"
+        path = self.folder / f"{Path(model).name}-{quant}.gguf"
         if not path.exists():
             writer = Path(self.tokcal.path).parent / "tests/sparse_model"
             subprocess.run([writer, model, quant, path], check=True, env=self.tokcal.env)
