@@ -139,8 +139,6 @@ def test_tuning_variables_are_recorded_and_secrets_are_not(launch, tmp_path):
 @pytest.mark.parametrize(
     ("engine", "path", "reply", "status", "reason"),
     [
-        ("vllm", "/metrics", "vllm:spec_decode_num_drafts_total 0", "invalid:settings", "specul"),
-        ("sglang", "/server_info", {"speculative_algorithm": "EAGLE"}, "invalid:settings", "specu"),
         ("sglang", "/server_info", {"stream_interval": 8}, "invalid:settings", "stream interval"),
         ("sglang", "/server_info", {"max_total_num_tokens": 1500}, "skip:load_fail", "1500 tokens"),
         ("sglang", "/server_info", {"cpu_offload_gb": 4}, "invalid:offloaded", "outside"),

@@ -68,8 +68,9 @@ static double read_bytes(const Synth *synth)
 Synth *probe_plan(const Probe *probe, ProbeScale scale, GError **error)
 {
     g_autoptr(Model) source = model_open(probe->preset, error);
-    SynthOptions options = {probe->quant, known(probe->size) ? LEAST_LAYERS : probe->layers,
-                            probe->vocab, NAN, probe->experts};
+    SynthOptions options = {probe->quant,   known(probe->size) ? LEAST_LAYERS : probe->layers,
+                            probe->vocab,   NAN,
+                            probe->experts, FLAG_NO};
     g_autoptr(Synth) synth = source ? synth_plan(source, &options, error) : NULL;
     while (synth && read_bytes(synth) < probe->size * scale.unit_bytes &&
            options.layers < MOST_LAYERS) {

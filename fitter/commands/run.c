@@ -133,6 +133,10 @@ static char *describe_plan(const Campaign *campaign, const GArray *cells)
                                protocol->runs == 1 ? "" : "s");
     if (!known(campaign->settings.budget_min) && campaign_starts(campaign) > 1)
         g_string_append_printf(text, " in %.0f fresh starts", campaign_starts(campaign));
+    if (campaign->chats)
+        g_string_append_printf(text, "; %d prompt%s of your own",
+                               cJSON_GetArraySize(campaign->chats),
+                               campaign->chats->child->next ? "s" : "");
     g_string_append_printf(text, "; protocol %s-%s, seed %s", protocol->name, protocol->version,
                            campaign->settings.seed);
     if (!known(campaign->settings.budget_min))

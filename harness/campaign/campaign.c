@@ -84,6 +84,7 @@ void campaign_free(Campaign *campaign)
     g_ptr_array_unref(campaign->engines);
     g_ptr_array_unref(campaign->models);
     g_hash_table_unref(campaign->places);
+    cJSON_Delete(campaign->chats);
     protocol_clear(&campaign->protocol);
     g_clear_pointer(&campaign->devices, device_catalogue_free);
     g_clear_pointer(&campaign->machine, machine_free);
@@ -165,6 +166,36 @@ static void anchor(Campaign *campaign, const char **path, const char *folder)
     *path = campaign_take(campaign, private_expand(*path, folder));
 }
 
+/* A downloaded repository or tag keeps its name unless is_final. */
+static void anchor_model(Campaign *campaign, const char **path, const char *folder, bool is_final)
+{
+    g_autofree char *beside = private_expand(*path, folder);
+    char *located = g_file_test(beside, G_FILE_TEST_EXISTS) ? NULL : campaign_locate_model(*path);
+    const char *kept = campaign_take(campaign, located ? located : g_steal_pointer(&beside));
+    *path = located && !is_final ? *path : kept;
+}
+
+static void anchor_drafts(Campaign *campaign, Settings *settings, Sweep *lists, const char *folder)
+{
+    GPtrArray *paths = lists->values[SETTING_draft_model];
+    if (settings->draft_model)
+        anchor_model(campaign, &settings->draft_model, folder, true);
+    for (guint i = 0; paths && i < paths->len; i++)
+        anchor_model(campaign, (const char **)&paths->pdata[i], folder, true);
+}
+
+void campaign_anchor_files(Campaign *campaign, const char *folder)
+{
+    CampaignSettings *common = &campaign->settings;
+    if (common->prompts)
+        anchor(campaign, &common->prompts, folder);
+    anchor_drafts(campaign, &common->engine, &common->lists, folder);
+    for (guint i = 0; i < campaign->engines->len; i++) {
+        EngineSetup *entry = campaign->engines->pdata[i];
+        anchor_drafts(campaign, &entry->settings, &entry->lists, folder);
+    }
+}
+
 static bool read_lists(Campaign *campaign, Config *config, const char *folder, GError **error)
 {
     g_autoptr(GPtrArray) engines = config_items(config, config_root(config), "engines");
@@ -186,11 +217,7 @@ static bool read_lists(Campaign *campaign, Config *config, const char *folder, G
             return false;
         if (!setup->path)
             return fail(error, ERROR_INPUT, "%s: a model needs a path", setup->place);
-        g_autofree char *beside = private_expand(setup->path, folder);
-        g_autofree char *located =
-            g_file_test(beside, G_FILE_TEST_EXISTS) ? NULL : campaign_locate_model(setup->path);
-        if (!located)
-            anchor(campaign, &setup->path, folder);
+        anchor_model(campaign, &setup->path, folder, false);
     }
     return engines->len || fail(error, ERROR_INPUT, "%s: a campaign needs \"engines\"",
                                 config_place(config, config_root(config)));
@@ -210,6 +237,7 @@ Campaign *campaign_read(const char *path, GError **error)
         !read_lists(campaign, config, folder, error))
         return NULL;
     note_places(campaign, config);
+    campaign_anchor_files(campaign, folder);
     if (settings->protocol && protocol_is_file(settings->protocol))
         anchor(campaign, &settings->protocol, folder);
     if (!settings->name) {
@@ -236,6 +264,8 @@ char *campaign_to_yaml(const Campaign *campaign)
 {
     g_autoptr(GString) out = g_string_new(NULL);
     sweep_append(out, campaign_fields, &campaign->settings, &campaign->settings.lists, false);
+    if (campaign->prompts_hash) /* so that a campaign is not resumed with other prompts */
+        g_string_append_printf(out, "# the prompts' hash is %s\n", campaign->prompts_hash);
     g_string_append(out, "engines:\n");
     for (guint i = 0; i < campaign->engines->len; i++) {
         const EngineSetup *entry = campaign->engines->pdata[i];

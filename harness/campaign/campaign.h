@@ -6,7 +6,7 @@
 
 /* What a campaign's file and the command line can both set. */
 typedef struct {
-    const char *name, *protocol, *seed, *shard, *machine, *device;
+    const char *name, *protocol, *seed, *shard, *machine, *device, *prompts;
     GPtrArray *tracks;
     double bandwidth_gbs, context, runs, warmup, starts, budget_min, timeout, calm_wait;
     Flag no_pause, allow_load;
@@ -55,6 +55,9 @@ typedef struct {
                    "keep runs that other work disturbed; they are marked, and never fitted"),      \
         setting_rows TEXT_FIELD("seed", CAMPAIGN_AT(base, seed), "of the order (default: random)", \
                                 .placeholder = "N"),                                               \
+        TEXT_FIELD("prompts", CAMPAIGN_AT(base, prompts),                                          \
+                   "your own prompts for generation tracks: text, or chats as JSONL",              \
+                   .placeholder = "FILE"),                                                         \
         TEXT_FIELD("shard", CAMPAIGN_AT(base, shard), "run part I of N, counted from 1",           \
                    .placeholder = "I/N"),                                                          \
         TEXT_FIELD("machine", CAMPAIGN_AT(base, machine), "this machine's name in the results"),   \
@@ -84,6 +87,8 @@ typedef struct {
     /* From campaign_prepare. */
     Protocol protocol;
     const char *protocol_hash;
+    cJSON *chats; /* the user's prompts, or NULL */
+    const char *prompts_hash;
     GPtrArray *setups; /* of EngineSetup: the engines, with each sweep's set-ups in its place */
     GPtrArray *swept;  /* owns the latter */
     GPtrArray *named;  /* of Track: those that the protocol lacks */
@@ -107,6 +112,8 @@ void campaign_override(Campaign *campaign, const CampaignSettings *settings);
 
 /* The path of a downloaded repository or Ollama tag; NULL for a file's name. Free with g_free. */
 char *campaign_locate_model(const char *name);
+/* Makes the paths of the prompts and the draft models absolute. NULL is the working folder. */
+void campaign_anchor_files(Campaign *campaign, const char *folder);
 SettingStore campaign_setting_store(Campaign *campaign);
 /* A prepared campaign's number of fresh starts for each cell. */
 double campaign_starts(const Campaign *campaign);

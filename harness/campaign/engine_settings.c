@@ -1,11 +1,14 @@
 #include "harness/campaign/engine_settings.h"
 
+#include "harness/campaign/drafting.h"
+
 static const char *const cache_types[] = {"f32",  "f16",  "bf16", "q8_0",   "q5_1",
                                           "q5_0", "q4_1", "q4_0", "iq4_nl", NULL};
 static const char *const split_modes[] = {"layer", "tensor", "row", NULL};
 static const char *const *const choices[SETTING_COUNT] = {[SETTING_type_k] = cache_types,
                                                           [SETTING_type_v] = cache_types,
-                                                          [SETTING_split_mode] = split_modes};
+                                                          [SETTING_split_mode] = split_modes,
+                                                          [SETTING_content] = settings_contents};
 
 /* A protocol sets these for all engines, and those that lack them keep their own. */
 static const SettingSet optional =
@@ -28,11 +31,14 @@ static SettingSet given_settings(const Settings *settings, const char *cache_typ
     return set;
 }
 
-/* Of an attached server, only what we send is ours to choose. */
+/* Of an attached server, only what we send is ours to choose. Its speculation can be checked. */
 static SettingSet taken_settings(const EngineSetup *entry)
 {
-    return (entry->ops->settings && !entry->url ? entry->ops->settings() : 0) |
-           (entry->ops->bench_start ? 0 : SETTING_BIT(n_parallel));
+    const EngineOps *ops = entry->ops;
+    SettingSet sent = ops->bench_start ? 0 : SETTING_BIT(n_parallel) | SETTING_BIT(content);
+    if (entry->url)
+        return sent | ops->by_request | SETTING_BIT(speculation);
+    return sent | (ops->settings ? ops->settings() : 0);
 }
 
 /* A key has a value or a list, whichever was given last. The lists stay borrowed. */
@@ -100,7 +106,18 @@ bool engine_settings_resolve(Campaign *campaign, EngineSetup *entry, GError **er
     Sweep lists = {0};
     overlay(&settings, &lists, &common->engine, common->cache_type, &common->lists);
     overlay(&settings, &lists, &entry->settings, entry->cache_type, &entry->lists);
+    bool may_speculate = settings_speculate(&settings) || lists.values[SETTING_speculation];
+    if (!may_speculate && !settings.speculation && own & SETTINGS_OF_DRAFTING)
+        return drafting_refuse_idle(own, error);
+    SettingSet wanted = given_settings(&settings, NULL, &lists) &
+                        (SETTING_BIT(content) | (may_speculate ? SETTINGS_OF_DRAFTING : 0));
+    if (wanted & ~taken)
+        return refuse(entry, wanted & ~taken, error);
     for (size_t key = 0; key < SWEEP_KEYS; key++) {
+        if (bits_of(key) & SETTINGS_OF_DRAFTING && !may_speculate) {
+            sweep_choose(&settings, key, NULL);
+            lists.values[key] = NULL;
+        }
         if (bits_of(key) & taken)
             continue;
         if (entry->url)
@@ -129,14 +146,16 @@ bool engine_settings_add_setups(Campaign *campaign, EngineSetup *entry, GError *
 {
     if (sweep_is_empty(&entry->lists)) {
         g_ptr_array_add(campaign->setups, entry);
-        return true;
+        drafting_drop_idle(entry);
+        return drafting_complete(entry, taken_settings(entry), error);
     }
     guint first = campaign->swept->len, before = campaign->setups->len;
     if (!sweep_expand(entry, campaign->swept, campaign->strings, error))
         return false;
     for (guint i = first; i < campaign->swept->len; i++) {
         EngineSetup *setup = campaign->swept->pdata[i];
-        if (!check_choices(&setup->settings, error))
+        if (!check_choices(&setup->settings, error) ||
+            !drafting_complete(setup, taken_settings(entry), error))
             return false;
         if (!(taken_settings(entry) & SETTING_BIT(n_ubatch)) ||
             !(setup->settings.n_ubatch > setup->settings.n_batch))
@@ -144,4 +163,14 @@ bool engine_settings_add_setups(Campaign *campaign, EngineSetup *entry, GError *
     }
     return campaign->setups->len > before ||
            fail(error, ERROR_INPUT, "in every set-up, ubatch is larger than batch");
+}
+
+bool engine_settings_check_common(const Campaign *campaign, GError **error)
+{
+    const CampaignSettings *common = &campaign->settings;
+    SettingSet given = given_settings(&common->engine, NULL, &common->lists);
+    for (guint i = 0; i < campaign->setups->len; i++)
+        if (((const EngineSetup *)campaign->setups->pdata[i])->settings.speculation)
+            return true;
+    return !(given & SETTINGS_OF_DRAFTING) || drafting_refuse_idle(given, error);
 }

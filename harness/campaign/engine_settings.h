@@ -8,3 +8,5 @@ bool engine_settings_resolve(Campaign *campaign, EngineSetup *entry, GError **er
 
 /* Adds the entry to the campaign's set-ups, or else those of its sweep. */
 bool engine_settings_add_setups(Campaign *campaign, EngineSetup *entry, GError **error);
+/* Once all set-ups are there: refuses a draft's settings if no engine has a speculation. */
+bool engine_settings_check_common(const Campaign *campaign, GError **error);

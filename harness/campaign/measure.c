@@ -3,6 +3,7 @@
 #include "harness/campaign/figures.h"
 #include "harness/campaign/verify.h"
 #include "harness/engine/adapter.h"
+#include "harness/engine/speculation.h"
 #include "harness/engine/traffic.h"
 #include "harness/host/clock.h"
 #include "harness/record/median.h"
@@ -77,7 +78,7 @@ static void load_clear(Load *load)
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Load, load_clear)
 
 static bool load_make(Load *load, const Measure *measure, Sizer *sizer, const Track *track,
-                      GError **error)
+                      bool is_real, GError **error)
 {
     size_t count = (size_t)engine_setup_requests(measure->engine->setup);
     /* The output counts too: a proxy that holds it back is to be named, not timed out. */
@@ -95,14 +96,21 @@ static bool load_make(Load *load, const Measure *measure, Sizer *sizer, const Tr
         return false;
     for (size_t i = 0; i < count; i++) {
         Prompt *prompt = &load->prompts[i];
-        if (!is_turn && !prompt_make(prompt, sizer, track->input, load->timeouts, error))
+        /* A run has the same prompts in every set-up. */
+        size_t number = (size_t)(measure->state->run - 1) * count + i;
+        if (is_real ? !prompt_make_real(prompt, sizer, number, load->timeouts, error)
+                    : !is_turn && !prompt_make(prompt, sizer, track->input, load->timeouts, error))
             return false;
-        load->requests[i] =
-            (Request){prompt->text->str, prompt->ids, track->output, measure->protocol->temperature,
-                      is_turn ? (unsigned)i + 1 : 0};
+        load->requests[i] = (Request){prompt->text->str,
+                                      prompt->ids,
+                                      track->output,
+                                      measure->protocol->temperature,
+                                      is_turn ? (unsigned)i + 1 : 0,
+                                      prompt->messages,
+                                      prompt->may_end};
         load->replies[i].follows_prefix = is_turn;
         if (prompt->least_tokens == prompt->most_tokens)
-            load->replies[i].input_tokens = track_prompt(track);
+            load->replies[i].input_tokens = is_real ? prompt->least_tokens : track_prompt(track);
     }
     return true;
 }
@@ -123,7 +131,7 @@ static bool check_concurrent(const Measure *measure, GError **error)
     track.output = fmax(track.output, 8);
     Sizer sizer = {.engine = measure->engine, .track = &track};
     g_auto(Load) load = {0};
-    return load_make(&load, measure, &sizer, &track, error) &&
+    return load_make(&load, measure, &sizer, &track, false, error) &&
            load_send(&load, measure->engine, error) &&
            verify_concurrent(load.replies, load.count, error);
 }
@@ -178,12 +186,15 @@ static bool measure_load(const Measure *measure, Sizer *sizer, Record *record, G
         !check_concurrent(measure, error))
         return false;
     g_auto(Load) load = {0};
-    if (!load_make(&load, measure, sizer, &track, error))
+    /* A warm-up on a real prompt could teach the engine that prompt's answer. */
+    bool is_real = record->warmup != FLAG_YES && prompt_is_real(engine, &track);
+    if (!load_make(&load, measure, sizer, &track, is_real, error))
         return false;
     record->nonce = join_nonces(engine, &load);
     record->engine_limits = engine_limits(engine); /* sizing may have shown more of them */
 
     Watch watch = measure->watch;
+    Drafts drafts = speculation_begin(engine);
     traffic_begin(engine);
     watch_begin(&watch);
     bool is_answered = load_send(&load, engine, error);
@@ -198,7 +209,8 @@ static bool measure_load(const Measure *measure, Sizer *sizer, Record *record, G
     add_stalls(measure, &load, record);
     record->input_count_source = known(record->input_tokens) ? load.prompts->count_source : NULL;
     sizer_learn(sizer, load.prompts, load.replies->input_tokens);
-    return verify_load(measure, &load, record, error);
+    return speculation_record(engine, drafts, load.replies, load.count, record, error) &&
+           verify_load(measure, &load, record, error);
 }
 
 bool measure_request(const Measure *measure, Sizer *sizer, Record *record, GError **error)

@@ -1,9 +1,13 @@
 #include "harness/campaign/metadata.h"
 
 #include "harness/base/private.h"
+#include "harness/campaign/chats.h"
+#include "harness/campaign/prompt.h"
 #include "harness/catalogue/device_choice.h"
 #include "harness/engine/http.h"
 #include "harness/record/cards.h"
+
+#include <string.h>
 
 bool cell_is_local(const PlanCell *cell)
 {
@@ -20,6 +24,7 @@ static void add_plan(Record *record, Campaign *campaign, const PlanCell *cell)
     record->protocol =
         campaign_take(campaign, g_strconcat(protocol->name, "-", protocol->version, NULL));
     record->protocol_hash = campaign->protocol_hash;
+    record->prompts_hash = track_is_prefill(cell->track) ? NULL : campaign->prompts_hash;
     record->engine = cell->engine->name;
     record->label = cell->engine->label;
     record->sweep = cell->engine->sweep;
@@ -216,6 +221,7 @@ Record metadata_record(MetadataSource *source, const PlanCell *cell, Engine *eng
     if (engine) {
         fields_overlay(record_fields, &record, &engine->facts);
         record.engine_limits = engine_limits(engine);
+        record.settings.content = prompt_content(engine, cell->track);
     }
     add_plan(&record, source->campaign, cell);
     add_model(&record, source->campaign, cell, engine);
@@ -236,6 +242,13 @@ void metadata_recall(MetadataSource *source, const Records *records)
 void metadata_scrub(MetadataSource *source, const Engine *engine, Record *record)
 {
     const char *key = engine ? engine->api_key : NULL;
+    /* A server's error may quote the request. */
+    if (record->reason && source->campaign->chats) {
+        const char *label = strstr(record->reason, PROMPT_LABEL);
+        size_t length = chats_unquoted_length(source->campaign->chats, record->reason);
+        length = label ? MIN(length, (size_t)(label - record->reason)) : length;
+        record->reason = campaign_take(source->campaign, g_strndup(record->reason, length));
+    }
     const char **texts[] = {&record->reason, &record->model, &record->model_file,
                             &record->engine_args, &record->engine_version};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)

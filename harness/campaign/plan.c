@@ -1,5 +1,6 @@
 #include "harness/campaign/plan.h"
 
+#include "harness/campaign/chats.h"
 #include "harness/campaign/prepare.h"
 
 typedef struct {
@@ -41,13 +42,29 @@ static bool loads_several(const Campaign *campaign)
     return false;
 }
 
+/* The most tokens that a real prompt may be expected to have; 0 if all are filler. */
+static double real_prompt_tokens(const Campaign *campaign)
+{
+    const double template_tokens = 256, least_bytes_per_token = 2;
+    double bytes = NAN;
+    for (guint i = 0; i < campaign->setups->len; i++)
+        if (((const EngineSetup *)campaign->setups->pdata[i])->settings.content)
+            bytes = 0;
+    for (const cJSON *chat = campaign->chats ? campaign->chats->child : NULL; chat;
+         chat = chat->next)
+        bytes = fmax(bytes, chat_bytes(chat));
+    return known_or(template_tokens + bytes / least_bytes_per_token, 0);
+}
+
 /* A model's own context for each of many requests would rarely fit. Every set-up gets the same, so
  * that they can be compared. Prompts that are sent as text come out a little long. */
-static double needed_context(const Ranked *cells, guint count, double most)
+static double needed_context(const Ranked *cells, guint count, double most, double real_tokens)
 {
     double needed = SHAPE_CACHE_PADDING;
     for (guint i = 0; i < count; i++) {
         const Track *track = cells[i].cell.track;
+        if (real_tokens > 0 && !track_is_prefill(track) && cell_fits(&cells[i].cell, most, NULL))
+            needed = fmax(needed, real_tokens + track->output);
         if (cell_fits(&cells[i].cell, most, NULL))
             needed =
                 fmax(needed, 1.02 * track_prompt(track) + track->output + TRACK_LEAST_INPUT / 2.0);
@@ -77,7 +94,7 @@ static void add_tracks(const Campaign *campaign, const EngineSetup *engine, guin
     if (!model || known(given) || first == all->len || !loads_several(campaign))
         return;
     Ranked *own = &g_array_index(all, Ranked, first);
-    double needed = needed_context(own, all->len - first, context);
+    double needed = needed_context(own, all->len - first, context, real_prompt_tokens(campaign));
     /* A track that is too long is to be told so by the model's limit, and not by ours. */
     for (guint i = 0; i < all->len - first; i++)
         own[i].cell.context =

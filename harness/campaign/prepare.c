@@ -1,6 +1,8 @@
 #include "harness/campaign/prepare.h"
 
 #include "harness/base/private.h"
+#include "harness/campaign/chats.h"
+#include "harness/campaign/drafting.h"
 #include "harness/campaign/engine_settings.h"
 #include "harness/campaign/metadata.h"
 #include "harness/catalogue/device_choice.h"
@@ -48,6 +50,25 @@ static void override_protocol(Protocol *protocol, const CampaignSettings *settin
             protocol->pause_engine = 0;
 }
 
+static const char *short_hash(Campaign *campaign, const char *text)
+{
+    g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
+    return g_string_chunk_insert_len(campaign->strings, hash, HASH_DIGITS);
+}
+
+static bool prepare_prompts(Campaign *campaign, GError **error)
+{
+    if (!campaign->settings.prompts)
+        return true;
+    g_autoptr(TextReader) reader = text_open(campaign->settings.prompts, error);
+    campaign->chats = reader ? chats_read(reader, error) : NULL;
+    if (!campaign->chats)
+        return false;
+    g_autofree char *text = json_print(campaign->chats, false);
+    campaign->prompts_hash = short_hash(campaign, text);
+    return true;
+}
+
 static bool prepare_protocol(Campaign *campaign, GError **error)
 {
     CampaignSettings *settings = &campaign->settings;
@@ -65,8 +86,9 @@ static bool prepare_protocol(Campaign *campaign, GError **error)
     Protocol hashed = campaign->protocol;
     hashed.timeout = hashed.timeout_per_token = NAN;
     g_autofree char *yaml = protocol_to_yaml(&hashed);
-    g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, yaml, -1);
-    campaign->protocol_hash = g_string_chunk_insert_len(campaign->strings, hash, HASH_DIGITS);
+    /* The user's prompts do, so runs on other prompts are neither pooled nor compared. */
+    g_autofree char *whole = g_strconcat(yaml, campaign->prompts_hash, NULL);
+    campaign->protocol_hash = short_hash(campaign, whole);
     return check_tracks(campaign, settings->tracks, NULL, error);
 }
 
@@ -276,12 +298,16 @@ static bool check_schedule(const Campaign *campaign, GError **error)
 
 bool campaign_prepare(Campaign *campaign, GPtrArray *missing, GError **error)
 {
-    if (!prepare_protocol(campaign, error) || !prepare_order(campaign, error) ||
-        !prepare_device(campaign, error))
+    campaign_anchor_files(campaign, NULL);
+    if (!prepare_prompts(campaign, error) || !prepare_protocol(campaign, error) ||
+        !prepare_order(campaign, error) || !prepare_device(campaign, error))
         return false;
     for (guint i = 0; i < campaign->engines->len; i++)
         if (!prepare_engine(campaign, i, missing, error))
             return fail_at(error, "%s: ", ((EngineSetup *)campaign->engines->pdata[i])->place);
+    if (!engine_settings_check_common(campaign, error) ||
+        !drafting_prepare(campaign, missing, error))
+        return false;
     for (guint i = 0; i < campaign->models->len; i++) {
         const ModelSetup *setup = campaign->models->pdata[i];
         if (!prepare_model(campaign, i, missing, error))

@@ -1,6 +1,7 @@
 #include "harness/campaign/prompt.h"
 
 #include "harness/base/builtin.h"
+#include "harness/campaign/chats.h"
 
 #include <string.h>
 
@@ -47,7 +48,7 @@ void prompt_append_filler(GString *text, size_t chars)
 static void write_text(Prompt *prompt, const Sizer *sizer, double chars)
 {
     prompt->filler_chars = (size_t)fmax(0, round(chars));
-    g_string_printf(prompt->text, "[run:%s] ", prompt->nonce);
+    g_string_printf(prompt->text, PROMPT_LABEL "%s] ", prompt->nonce);
     prompt_append_filler(prompt->text, prompt->filler_chars);
     /* Even with ignore_eos: some servers accept it and do not obey. */
     if (!track_is_prefill(sizer->track))
@@ -186,13 +187,20 @@ static void set_bounds(Prompt *prompt, const Sizer *sizer, double tokens)
     prompt->count_source = has_tokenizer ? "tokenizer" : "server";
 }
 
-bool prompt_make(Prompt *prompt, Sizer *sizer, double tokens, Timeouts timeouts, GError **error)
+static bool begin(Prompt *prompt, Sizer *sizer, Timeouts timeouts, GError **error)
 {
     *prompt = (Prompt){.text = g_string_new(NULL), .ids = g_array_new(FALSE, FALSE, sizeof(int))};
     if (!sizer->is_ready && !prepare(prompt, sizer, timeouts, error))
         return false;
     sizer->is_ready = true;
     renew_nonce(prompt);
+    return true;
+}
+
+bool prompt_make(Prompt *prompt, Sizer *sizer, double tokens, Timeouts timeouts, GError **error)
+{
+    if (!begin(prompt, sizer, timeouts, error))
+        return false;
     set_bounds(prompt, sizer, tokens);
     if (is_exact(sizer))
         return cut_ids(prompt, sizer, tokens, error);
@@ -202,8 +210,102 @@ bool prompt_make(Prompt *prompt, Sizer *sizer, double tokens, Timeouts timeouts,
     return true;
 }
 
+const char *prompt_content(const Engine *engine, const Track *track)
+{
+    if (track_is_prefill(track))
+        return NULL;
+    /* An engine may speculate without being asked to. */
+    bool needs_text =
+        settings_speculate(&engine->facts.settings) && engine->facts.acceptance_forced != FLAG_YES;
+    return !engine->asked.content && needs_text && !engine->setup->chats ? CHATS_USUAL_CONTENT
+                                                                         : engine->asked.content;
+}
+
+bool prompt_is_real(const Engine *engine, const Track *track)
+{
+    return !track_is_prefill(track) && (engine->setup->chats || prompt_content(engine, track));
+}
+
+/* The nonce and the filler go before the first message. */
+static bool write_chat(Prompt *prompt, Engine *engine, const cJSON *chat, double filler_chars,
+                       GError **error)
+{
+    const EngineOps *ops = engine->setup->ops;
+    g_string_printf(prompt->text, PROMPT_LABEL "%s]\n", prompt->nonce);
+    prompt_append_filler(prompt->text, (size_t)filler_chars);
+    g_string_append_printf(prompt->text, "%s%s", filler_chars > 0 ? "\n\n" : "",
+                           json_text(chat->child, "content"));
+    cJSON_Delete(prompt->messages);
+    prompt->messages = cJSON_Duplicate(chat, true);
+    cJSON_ReplaceItemInObject(prompt->messages->child, "content",
+                              cJSON_CreateString(prompt->text->str));
+    if (!ops->render)
+        return true;
+    g_autoptr(cJSON) messages = g_steal_pointer(&prompt->messages);
+    g_autofree char *text = ops->render(engine, messages, error);
+    g_array_set_size(prompt->ids, 0);
+    return text &&
+           ops->tokenize(engine, g_string_assign(prompt->text, text)->str, prompt->ids, error);
+}
+
+static bool fill_chat(Prompt *prompt, Sizer *sizer, const cJSON *chat, GError **error)
+{
+    enum { LEAST_FILLER_TOKENS = 64 };
+    double tokens = sizer->track->input, chars = 0;
+    if (!write_chat(prompt, sizer->engine, chat, 0, error))
+        return false;
+    double own = prompt->messages ? sizer->bare_tokens + chat_bytes(chat) * guessed_tokens_per_char
+                                  : prompt->ids->len;
+    double count = own;
+    for (int i = 0; i < MOST_PROBES && tokens - own > LEAST_FILLER_TOKENS &&
+                    fabs(count - tokens) > tolerance * tokens;
+         i++) {
+        chars = round((tokens - own) / sizer->tokens_per_char);
+        if (!write_chat(prompt, sizer->engine, chat, chars, error))
+            return false;
+        count = prompt->messages ? tokens : prompt->ids->len;
+        if (count > own)
+            sizer->tokens_per_char = (count - own) / chars;
+    }
+    /* Of a chat that the server templates, the count can only show that it was not cut. */
+    prompt->least_tokens = prompt->messages ? 0.75 * chars * sizer->tokens_per_char +
+                                                  chat_bytes(chat) / MOST_CHARS_PER_TOKEN
+                                            : count;
+    prompt->most_tokens = prompt->messages ? INFINITY : count;
+    return true;
+}
+
+bool prompt_make_real(Prompt *prompt, Sizer *sizer, size_t number, Timeouts timeouts,
+                      GError **error)
+{
+    Engine *engine = sizer->engine;
+    if (!begin(prompt, sizer, timeouts, error))
+        return false;
+    g_autoptr(cJSON) builtin =
+        engine->setup->chats ? NULL : chats_builtin(prompt_content(engine, sizer->track));
+    const cJSON *chats = builtin ? builtin : engine->setup->chats;
+    int count = cJSON_GetArraySize(chats), index = (int)(number % (size_t)count);
+    /* A nonce hardly changes the answer. The runner restarts such an engine after each run. */
+    if (engine->remembers_answers && engine->facts.acceptance_forced != FLAG_YES &&
+        (!engine->child || engine_setup_requests(engine->setup) > count))
+        return fault(error, FAULT_CACHE_HIT, "the server drafts from its other answers, so %s",
+                     engine->child ? "each request needs a prompt of its own"
+                                   : "tokcal must start it anew for each run");
+    if (!fill_chat(prompt, sizer, cJSON_GetArrayItem(chats, index), error))
+        return false;
+    prompt->may_end = engine->facts.acceptance_forced != FLAG_YES;
+    prompt->shared_tokens = 2 * MOST_SHARED_TOKENS; /* a template may bring its own system prompt */
+    prompt->count_source = prompt->messages ? "server" : "tokenizer";
+    if (prompt->least_tokens + sizer->track->output > engine->facts.context)
+        return fault(error, FAULT_CONTEXT,
+                     "prompt %d and its answer need at least %.0f tokens, and the context is %.0f",
+                     index + 1, prompt->least_tokens + sizer->track->output, engine->facts.context);
+    return true;
+}
+
 void prompt_clear(Prompt *prompt)
 {
+    g_clear_pointer(&prompt->messages, cJSON_Delete);
     if (prompt->text)
         g_string_free(g_steal_pointer(&prompt->text), TRUE);
     g_clear_pointer(&prompt->ids, g_array_unref);

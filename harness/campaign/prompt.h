@@ -4,6 +4,7 @@
 #include "harness/campaign/protocol.h"
 #include "harness/engine/engine.h"
 
+#define PROMPT_LABEL "[run:"
 enum { NONCE_LENGTH = 32 };
 
 /* What has been learnt of how one running engine counts one track's prompts. */
@@ -20,6 +21,8 @@ typedef struct {
     char nonce[NONCE_LENGTH + 1];
     GString *text;
     GArray *ids;
+    cJSON *messages; /* a chat that the server is to template; else NULL */
+    bool may_end;    /* as in a Request */
     size_t filler_chars;
     double least_tokens, most_tokens; /* what the server may count; the same for exact ids */
     double shared_tokens;             /* the label and the template, which a cache may hold */
@@ -32,6 +35,14 @@ void prompt_append_filler(GString *text, size_t chars);
 
 /* The first call may send the server a few short requests, to see how it counts. */
 bool prompt_make(Prompt *prompt, Sizer *sizer, double tokens, Timeouts timeouts, GError **error);
+/* The built-in prompts that the track gets on this engine, or the label of the user's; or NULL. */
+const char *prompt_content(const Engine *engine, const Track *track);
+/* Whether the track gets real prompts instead of filler. */
+bool prompt_is_real(const Engine *engine, const Track *track);
+/* The real prompt with this number, from 0; they repeat. Filler comes before it if the track asks
+ * for many more tokens. */
+bool prompt_make_real(Prompt *prompt, Sizer *sizer, size_t number, Timeouts timeouts,
+                      GError **error);
 void prompt_clear(Prompt *prompt);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Prompt, prompt_clear)
 

@@ -239,8 +239,10 @@ static bool run_request(Runner *runner, GError **error)
     if (!record_run(runner, &record, problem, error))
         return false;
     runner->warmups_left -= record.warmup == FLAG_YES;
+    bool has_learnt = runner->engine->remembers_answers && record.warmup != FLAG_YES &&
+                      !track_is_prefill(runner->cell->track);
     /* It may have crashed, or still be at work on the request. */
-    if (g_str_equal(record.status, STATUS_FAILED) && runner->engine->child)
+    if ((has_learnt || g_str_equal(record.status, STATUS_FAILED)) && runner->engine->child)
         stop_engine(runner);
     return true;
 }

@@ -1,5 +1,7 @@
 #include "harness/campaign/sweep.h"
 
+#include "harness/campaign/drafting.h"
+
 #include <string.h>
 
 #define SWEEP_AT 0
@@ -48,7 +50,8 @@ static bool add_value(GPtrArray *values, size_t key, const char *text, GStringCh
     const char *plain = field_format(field, &parsed, buffer);
     if (field->type == FIELD_FLAG)
         plain = FIELD_AT(Flag, field, &parsed) == FLAG_YES ? "on" : "off";
-    g_autofree char *lower = g_ascii_strdown(plain, -1);
+    g_autofree char *lower =
+        key == SETTING_draft_model ? g_strdup(plain) : g_ascii_strdown(plain, -1);
     char *kept = g_string_chunk_insert_const(strings, lower);
     if (g_ptr_array_find(values, kept, NULL))
         return fail(error, ERROR_INPUT, "%s is given twice", kept);
@@ -166,23 +169,31 @@ bool sweep_is_empty(const Sweep *lists)
 static EngineSetup *make_setup(const EngineSetup *entry, guint number, GStringChunk *strings)
 {
     EngineSetup *setup = g_memdup2(entry, sizeof *entry);
-    g_autoptr(GString) sweep = g_string_new(NULL);
+    const char *chosen[SWEEP_KEYS] = {0};
     guint period = (guint)count_combinations(&entry->lists);
     for (size_t key = 0; key < SWEEP_KEYS; key++) {
         const GPtrArray *values = entry->lists.values[key];
         if (!values)
             continue;
         period /= values->len;
-        const char *value = values->pdata[number / period % values->len];
-        sweep_choose(&setup->settings, key, value);
+        chosen[key] = values->pdata[number / period % values->len];
+        sweep_choose(&setup->settings, key, chosen[key]);
+    }
+    drafting_drop_idle(setup);
+    g_autoptr(GString) sweep = g_string_new(NULL);
+    for (size_t key = 0; key < SWEEP_KEYS; key++) {
+        if (!chosen[key] || !field_is_known(value_field(key), &setup->settings))
+            continue;
+        g_autofree char *word =
+            key == SETTING_draft_model ? g_path_get_basename(chosen[key]) : g_strdup(chosen[key]);
         g_string_append_printf(sweep, "%s%s=%s", sweep->len ? " " : "", sweep_fields[key].name,
-                               value);
+                               word);
     }
     g_autofree char *label = g_strjoin(" ", entry->label, sweep->str, NULL);
     setup->lists = (Sweep){0};
     setup->entry_label = entry->label;
-    setup->sweep = g_string_chunk_insert(strings, sweep->str);
-    setup->label = g_string_chunk_insert(strings, label);
+    setup->sweep = sweep->len ? g_string_chunk_insert(strings, sweep->str) : NULL;
+    setup->label = sweep->len ? g_string_chunk_insert(strings, label) : entry->label;
     return setup;
 }
 
@@ -193,7 +204,12 @@ bool sweep_expand(const EngineSetup *entry, GPtrArray *setups, GStringChunk *str
     if (setups->len + count > SWEEP_MAX_SETUPS)
         return fail(error, ERROR_INPUT, "the sweeps make %.0f set-ups, and the limit is %d",
                     setups->len + count, SWEEP_MAX_SETUPS);
-    for (guint number = 0; number < (guint)count; number++)
-        g_ptr_array_add(setups, make_setup(entry, number, strings));
+    /* Combinations that differ only in an idle setting are one set-up. */
+    g_autoptr(GHashTable) labels = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint number = 0; number < (guint)count; number++) {
+        g_autofree EngineSetup *setup = make_setup(entry, number, strings);
+        if (g_hash_table_add(labels, (char *)setup->label))
+            g_ptr_array_add(setups, g_steal_pointer(&setup));
+    }
     return true;
 }

@@ -241,7 +241,11 @@ static bool verify_undisturbed(const Record *record, double watched_s, bool allo
 static bool verify_possible(const Record *record, GError **error)
 {
     double gpus = fmax(record->settings.n_gpus, 1);
-    if (generation_is_impossible(&record->shape, record->size_bytes, record->gen_tps,
+    double most_drafted = settings_speculate(&record->settings)
+                              ? known_or(record->settings.draft_max, DRAFT_LONGEST)
+                              : 0;
+    double steps_per_s = known_or(1000 / record->step_ms, record->gen_tps / (1 + most_drafted));
+    if (generation_is_impossible(&record->shape, record->size_bytes, steps_per_s,
                                  record->device.bandwidth_gbs * gpus))
         return fault(error, FAULT_IMPOSSIBLE,
                      "%.0f tokens/s would read the weights faster than %.0f GB/s allows",

@@ -19,6 +19,9 @@ static const Field option_fields[] = {
                  .unit = UNIT_TOKENS, .min = VOCABULARY_MIN, .max = VOCABULARY_MAX),
     NUMBER_FIELD("context", offsetof(Options, synth.context), "this native context",
                  .unit = UNIT_TOKENS, .min = 1, .max = SHAPE_MAX_CONTEXT),
+    FLAG_FIELD("mtp", offsetof(Options, synth.mtp),
+               "with an MTP head (default: as the model, but none with --layers)",
+               .placeholder = "on|off"),
     {0},
 };
 
@@ -38,10 +41,10 @@ static bool run(void *data, char **arguments, GError **error)
         cli_note("Writing %s ...", size);
     if (!synth_write(synth, options->out, error))
         return false;
-    cli_print("%s: %s, %s, %.0f layer%s, %.0f parameters, %s", options->out,
+    cli_print("%s: %s, %s, %.0f layer%s%s, %.0f parameters, %s", options->out,
               synth->shape.architecture, synth->quant ? synth->quant : "mixed types",
-              synth->shape.n_layers, synth->shape.n_layers == 1 ? "" : "s", synth->shape.params,
-              size);
+              synth->shape.n_layers, synth->shape.n_layers == 1 ? "" : "s",
+              synth->shape.n_mtp_layers > 0 ? " and an MTP head" : "", synth->shape.params, size);
     return true;
 }
 

@@ -3,6 +3,7 @@
 #include "harness/base/file.h"
 #include "harness/engine/adapter.h"
 #include "harness/engine/http.h"
+#include "harness/engine/speculation.h"
 #include "harness/engine/stream.h"
 #include "harness/engine/traffic.h"
 #include "harness/host/clock.h"
@@ -100,7 +101,7 @@ void engine_free(Engine *engine)
 
 static bool launch(Engine *engine, GError **error)
 {
-    int port = http_free_port(error);
+    int port = speculation_check_model(engine, error) ? http_free_port(error) : 0;
     if (!port)
         return false;
     engine->port = engine_printf(engine, "%d", port);
@@ -142,7 +143,8 @@ bool engine_start(Engine *engine, GError **error)
     const EngineOps *ops = engine->setup->ops;
     bool is_ours = !engine->setup->url;
     GError *problem = NULL;
-    if ((!is_ours || !ops->launch || launch(engine, &problem)) && ops->inspect(engine, &problem)) {
+    if ((!is_ours || !ops->launch || launch(engine, &problem)) && ops->inspect(engine, &problem) &&
+        speculation_check(engine, &problem)) {
         if (!is_ours)
             traffic_find(engine);
         return true;
@@ -230,8 +232,11 @@ static HttpCall prepare_call(Engine *engine, const Request *request, Timeouts ti
     generation->stream = stream_new(ops->read_event, generation->reply);
     generation->next_token_s = timeouts.next_token_s;
     generation->most_pieces = 8 * request->max_tokens + 1024; /* some split a token */
-    generation->expected_pieces = engine->fills_answers ? request->max_tokens : NAN;
-    return (HttpCall){.url = engine_printf(engine, "%s%s", engine->url, engine->generate_path),
+    generation->expected_pieces =
+        engine->fills_answers && !request->may_end ? request->max_tokens : NAN;
+    return (HttpCall){.url =
+                          engine_printf(engine, "%s%s", engine->url,
+                                        request->messages ? ops->chat_path : engine->generate_path),
                       .json = generation->json,
                       .api_key = engine->api_key,
                       .deadline_s = clock_now() + timeouts.first_token_s,

@@ -44,13 +44,16 @@ typedef struct {
     const char *subcommand;  /* comes first, where one program holds several */
     const char *passed_over; /* tells of a worse program that was found first */
     const char *place;       /* where the campaign names it */
+    const cJSON *chats;      /* the user's prompts, or NULL */
 } EngineSetup;
 
 typedef struct {
     const char *text;
     const GArray *ids; /* of int; used instead of text if the engine CAN_TAKE_IDS */
     double max_tokens, temperature;
-    unsigned cache_slot; /* from 1: the prompt cache serves it, in this slot if we can choose */
+    unsigned cache_slot;   /* from 1: the prompt cache serves it, in this slot if we can choose */
+    const cJSON *messages; /* a chat for the ops' chat_path, instead of text; or NULL */
+    bool may_end;          /* at end-of-text: what a model writes past it tends to repeat */
 } Request;
 
 /* How long silence may last before the engine counts as hung. */
@@ -111,8 +114,9 @@ typedef struct {
     GArray *gpus;          /* of EngineGpu: those that hold the model, or until then that should */
     const char *misplaced; /* why the model does not lie as the settings say, or NULL */
     Traffic traffic;
-    bool fills_answers; /* the last answer had a piece for every token that was asked for */
-    double idle_load_s; /* a reply's load_s when there is nothing to load */
+    bool fills_answers;     /* the last answer had a piece for every token that was asked for */
+    bool remembers_answers; /* and drafts from them, so that a repeated prompt would be too fast */
+    double idle_load_s;     /* a reply's load_s when there is nothing to load */
     GStringChunk *strings;
     Model *found_model;
 } Engine;
@@ -126,6 +130,8 @@ struct EngineOps {
 
     /* Optional: the settings that it takes, but for parallel, which every server does. */
     SettingSet (*settings)(void);
+    SettingSet by_request;           /* those of them that an attached server takes too */
+    const char *const *speculations; /* the kinds that it can be told; NULL for any that it knows */
     /* Optional: sets program_path and subcommand, instead of the first program that is found. */
     void (*find)(EngineSetup *setup, Machine *machine, GStringChunk *strings);
     /* Starts the server with engine_spawn, and waits with engine_await. */
@@ -134,13 +140,18 @@ struct EngineOps {
     bool (*inspect)(Engine *engine, GError **error);
     /* Appends ids, with the special tokens that the server would add. */
     bool (*tokenize)(Engine *engine, const char *text, GArray *ids, GError **error);
+    /* Optional: a chat as the model's template writes it. Free with g_free. */
+    char *(*render)(Engine *engine, const cJSON *messages, GError **error);
     const char *generate_path;
+    const char *chat_path; /* for an engine that cannot render */
     cJSON *(*request)(const Engine *engine, const Request *request);
     EventReader read_event;
     /* Optional: after a sizing request was refused, asks for less. False if it has no idea. */
     bool (*adapt)(Engine *engine, const char *refusal);
     /* Optional: after a turn, sets the cached_tokens that the replies lack. */
     void (*count_cached)(Engine *engine, Reply *replies, size_t count);
+    /* Optional, where replies have no counts: the totals since the server started. */
+    Drafts (*count_drafts)(Engine *engine);
     /* Optional: after each run, checks that the settings still hold. */
     bool (*recheck)(Engine *engine, const Reply *reply, GError **error);
 

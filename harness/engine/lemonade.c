@@ -169,6 +169,7 @@ const EngineOps lemonade_ops = {
     .inspect = inspect,
     .tokenize = tokenize,
     .generate_path = OPENAI_COMPLETIONS,
+    .chat_path = OPENAI_CHAT,
     .request = make_request,
     .read_event = openai_read_event,
 };

@@ -1,6 +1,7 @@
 #include "harness/engine/llama_cpp.h"
 
 #include "harness/engine/llama_build.h"
+#include "harness/engine/llama_drafts.h"
 #include "harness/engine/llama_placement.h"
 #include "harness/host/clock.h"
 
@@ -174,8 +175,11 @@ static void set_fact(Engine *engine, SettingId id, const char *text)
                     engine->strings, NULL);
 }
 
-void llama_cpp_read_load(Engine *engine, const char *log)
+void llama_cpp_read_load(Engine *engine, const char *whole_log)
 {
+    g_autofree char *log = llama_drafts_cut_log(whole_log, false);
+    g_autofree char *with_head = llama_drafts_cut_log(whole_log, true);
+    llama_drafts_read_log(engine, whole_log);
     for (size_t i = 0; i < G_N_ELEMENTS(flags); i++) {
         char buffer[NUMBER_TEXT_SIZE];
         const char *given = given_value(engine, (int)flags[i].id);
@@ -189,7 +193,7 @@ void llama_cpp_read_load(Engine *engine, const char *log)
     const char *args = engine->facts.engine_args;
     if (args && engine->model && engine_match(engine, args, "(?:^| )(-cmoe|--cpu-moe)\\b"))
         engine->facts.settings.n_cpu_moe = engine->model->shape.n_layers;
-    llama_placement_read(engine, log);
+    llama_placement_read(engine, with_head);
 }
 
 void llama_cpp_read_result(Engine *engine, const cJSON *result)
@@ -255,7 +259,8 @@ bool llama_cpp_check(Engine *engine, GError **error)
                      "the model was to lie partly on a GPU, and the engine uses none");
     for (const Field *key = setting_keys; key->name; key++) {
         char got[NUMBER_TEXT_SIZE], asked[NUMBER_TEXT_SIZE];
-        if (field_is_known(key, &expected) && field_is_known(key, facts) &&
+        if (!(SETTINGS_OF_SPECULATION & 1U << (key - setting_keys)) &&
+            field_is_known(key, &expected) && field_is_known(key, facts) &&
             field_compare(key, &expected, facts))
             return fault(error, FAULT_SETTINGS, "%s is %s, not %s as asked", key->name,
                          field_format(key, facts, got), field_format(key, &expected, asked));
@@ -285,6 +290,7 @@ void llama_cpp_read_timings(const cJSON *timings, Reply *reply)
     reply_take_count(&reply->output_tokens, timings, "predicted_n");
     reply->prompt_s = json_number(timings, "prompt_ms") / 1000;
     reply->generation_s = json_number(timings, "predicted_ms") / 1000;
-    if (json_number(timings, "draft_n") > 0)
-        reply_fault(reply, FAULT_SETTINGS, "speculative decoding is on");
+    reply->drafts = (Drafts){0, 0, NAN}; /* it leaves the keys out if nothing was drafted */
+    reply_take_count(&reply->drafts.tokens, timings, "draft_n");
+    reply_take_count(&reply->drafts.accepted, timings, "draft_n_accepted");
 }

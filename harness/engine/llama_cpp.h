@@ -25,7 +25,7 @@ const char *llama_cpp_await_log(Engine *engine);
 /* Facts from the system_info line: the processor features in use, and the threads. */
 void llama_cpp_read_system(Engine *engine, const char *log);
 /* Facts from the log of a load: the settings, and where the model lies. */
-void llama_cpp_read_load(Engine *engine, const char *log);
+void llama_cpp_read_load(Engine *engine, const char *whole_log);
 /* The settings in a result of llama-bench. */
 void llama_cpp_read_result(Engine *engine, const cJSON *result);
 void llama_cpp_set_build(Engine *engine, double number, const char *commit);

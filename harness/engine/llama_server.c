@@ -2,8 +2,14 @@
  */
 #include "harness/engine/llama_build.h"
 #include "harness/engine/llama_cpp.h"
+#include "harness/engine/llama_drafts.h"
 
 #include <string.h>
+
+static SettingSet list_settings(void)
+{
+    return llama_cpp_settings() | SETTINGS_OF_SPECULATION;
+}
 
 static bool launch(Engine *engine, GError **error)
 {
@@ -37,7 +43,8 @@ static bool launch(Engine *engine, GError **error)
      * --help, level 4 logs every token and slows the server. */
     if (strstr(banner, "adjust with the `-lv N`"))
         command_add(command, "-lv", "4", NULL);
-    return llama_cpp_spawn(engine, command, help, ",", error) &&
+    return llama_drafts_add_flags(engine, command, help, error) &&
+           llama_cpp_spawn(engine, command, help, ",", error) &&
            engine_await(engine, "/health", error);
 }
 
@@ -49,6 +56,10 @@ static bool check_launched(Engine *engine, const cJSON *props, GError **error)
     const char *log = llama_cpp_await_log(engine);
     llama_cpp_read_system(engine, log);
     llama_cpp_read_load(engine, log);
+    /* Other builds word their logs differently. */
+    if (!settings_speculate(&engine->facts.settings) &&
+        (engine->facts.engine_args || settings_speculate(&engine->asked)))
+        llama_drafts_ask(engine);
     /* llama.cpp rounds the context up, and may cap it at the model's. */
     double least = fmin(engine->context, engine->model->shape.native_ctx);
     return engine_expect("the context", least, fmin(engine->facts.context, least), error) &&
@@ -76,6 +87,7 @@ static bool inspect(Engine *engine, GError **error)
                      "the server has no model of its own; for a router, use "
                      "the engine openai");
     engine_adopt_model(engine, path);
+    llama_drafts_ask(engine);
     g_autofree char *file = g_path_get_basename(path);
     engine->facts.model_file = engine_keep(engine, file);
     engine->can |= CAN_DISABLE_CACHE; /* each request turns it off */
@@ -90,6 +102,16 @@ static bool tokenize(Engine *engine, const char *text, GArray *ids, GError **err
     return engine_call_tokenizer(engine, "/tokenize", body, ids, error);
 }
 
+static char *render(Engine *engine, const cJSON *messages, GError **error)
+{
+    g_autoptr(cJSON) body = cJSON_CreateObject();
+    cJSON_AddItemToObject(body, "messages", cJSON_Duplicate(messages, true));
+    g_autoptr(cJSON) reply = engine_call(engine, "/apply-template", body, error);
+    if (reply && !json_text(reply, "prompt"))
+        g_set_error(error, FAULT, FAULT_FAILED, "the server's chat template gave no prompt");
+    return g_strdup(json_text(reply, "prompt"));
+}
+
 static cJSON *make_request(const Engine *engine, const Request *request)
 {
     /* Without this list the final event echoes the whole prompt. */
@@ -99,7 +121,7 @@ static cJSON *make_request(const Engine *engine, const Request *request)
     json_add_number(body, "n_predict", request->max_tokens);
     json_add_number(body, "temperature", request->temperature);
     cJSON_AddTrueToObject(body, "stream");
-    cJSON_AddTrueToObject(body, "ignore_eos");
+    cJSON_AddBoolToObject(body, "ignore_eos", !request->may_end);
     llama_cpp_add_cache(engine, request, body);
     cJSON_AddItemToObject(body, "response_fields",
                           cJSON_CreateStringArray(wanted, G_N_ELEMENTS(wanted)));
@@ -123,11 +145,12 @@ const EngineOps llama_server_ops = {
     .install = LLAMA_CPP_INSTALL,
     .formats = llama_cpp_formats,
     .can = CAN_DO_ALL,
-    .settings = llama_cpp_settings,
+    .settings = list_settings,
     .find = llama_build_find,
     .launch = launch,
     .inspect = inspect,
     .tokenize = tokenize,
+    .render = render,
     .generate_path = "/completion",
     .request = make_request,
     .read_event = read_event,

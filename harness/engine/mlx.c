@@ -1,6 +1,12 @@
 /* mlx-lm's server. It takes text only, stops at end-of-text, and never checks the context. */
 #include "harness/engine/openai_api.h"
+#include "harness/engine/speculation.h"
 #include "harness/host/clock.h"
+
+static SettingSet list_settings(void)
+{
+    return SETTING_BIT(speculation) | SETTING_BIT(draft_max) | SETTING_BIT(draft_model);
+}
 
 static bool launch(Engine *engine, GError **error)
 {
@@ -39,6 +45,17 @@ static void read_fingerprint(Engine *engine, const char *fingerprint)
     }
 }
 
+/* It tells nothing of a draft, but it fails to load if it cannot use the one that it is given. */
+static void read_command(Engine *engine)
+{
+    const char *args = engine->facts.engine_args ? engine->facts.engine_args : "";
+    const char *draft = engine_match(engine, args, "(?:^| )--dr[\\w-]*[ =](\\S+)");
+    draft = draft ? draft : engine->asked.draft_model;
+    double length = engine_match_number(engine, args, "(?:^| )--nu[\\w-]*[ =](\\d+)");
+    speculation_set(engine, &mlx_flags, draft ? SPECULATION_DRAFT : NULL,
+                    known_or(length, known_or(engine->asked.draft_max, DRAFT_USUAL)), draft);
+}
+
 static bool inspect(Engine *engine, GError **error)
 {
     if (!engine->child && !openai_choose_model(engine, error))
@@ -54,9 +71,8 @@ static bool inspect(Engine *engine, GError **error)
     read_fingerprint(engine, fingerprint ? fingerprint : "");
     engine->facts.context =
         fmin(engine->context, engine->model ? engine->model->shape.native_ctx : NAN);
-    const char *args = engine->facts.engine_args;
-    if (args && engine_match(engine, args, "(--draft)"))
-        return fault(error, FAULT_SETTINGS, "speculative decoding is on");
+    if (engine->child)
+        read_command(engine);
     return true;
 }
 
@@ -75,9 +91,12 @@ const EngineOps mlx_ops = {
     .install = "pip install mlx-lm",
     .formats = (const char *const[]){"mlx", "safetensors", NULL},
     .can = CAN_RESTART | CAN_DISABLE_CACHE,
+    .settings = list_settings,
+    .speculations = (const char *const[]){SPECULATION_DRAFT, NULL},
     .launch = launch,
     .inspect = inspect,
     .generate_path = OPENAI_COMPLETIONS,
+    .chat_path = OPENAI_CHAT,
     .request = openai_request,
     .read_event = read_event,
 };

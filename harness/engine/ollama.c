@@ -3,12 +3,14 @@
 #include "harness/engine/llama_cpp.h"
 #include "harness/engine/llama_placement.h"
 #include "harness/engine/ollama_cache.h"
+#include "harness/engine/ollama_drafts.h"
 #include "harness/engine/openai_api.h"
 #include "harness/host/clock.h"
 
 #include <string.h>
 
 #define GENERATE "/api/generate"
+#define DRAFTING (SETTING_BIT(speculation) | SETTING_BIT(draft_max))
 #define OWN_NAME "tokcal"
 /* Ollama takes a blob's name on trust, so the weights are not hashed a second time. */
 #define WEIGHTS_DIGEST "0000000000000000000000000000000000000000000000000000000000000000"
@@ -57,7 +59,7 @@ static SettingSet list_settings(void)
 {
     return SETTING_BIT(n_threads) | SETTING_BIT(n_batch) | SETTING_BIT(flash_attn) |
            SETTING_BIT(type_k) | SETTING_BIT(type_v) | SETTING_BIT(n_gpu_layers) |
-           SETTING_BIT(n_gpus);
+           SETTING_BIT(n_gpus) | DRAFTING;
 }
 
 static Scenario to_tell(const Engine *engine)
@@ -165,6 +167,7 @@ static bool describe_attached(Engine *engine, GError **error)
         engine_adopt_model(engine, engine_match(engine, modelfile, "(?s)\\A.*?^FROM (\\N+)"));
     if (engine->found_model) /* whose file is named by its hash */
         engine->found_model->name = engine->served_name;
+    ollama_drafts_read(engine, shown);
     return true;
 }
 
@@ -340,21 +343,26 @@ static bool recheck(Engine *engine, const Reply *reply, GError **error)
 static cJSON *make_request(const Engine *engine, const Request *request)
 {
     cJSON *body = name_model(engine);
-    engine_add_prompt(engine, request, body, "prompt");
-    cJSON_AddTrueToObject(body, "raw"); /* a template would come before the nonce, and be cached */
     cJSON *options = add_load_options(engine, body);
     add_option(options, "num_predict", request->max_tokens);
     add_option(options, "temperature", request->temperature);
+    if (request->messages) {
+        cJSON_AddItemToObject(body, "messages", cJSON_Duplicate(request->messages, true));
+        return body;
+    }
+    engine_add_prompt(engine, request, body, "prompt");
+    cJSON_AddTrueToObject(body, "raw"); /* a template would come before the nonce, and be cached */
     cJSON_AddArrayToObject(options, "stop"); /* instead of the model's own stop strings */
     return body;
 }
 
 static void read_event(const cJSON *event, Reply *reply)
 {
-    const char *text = json_text(event, "response");
+    const cJSON *message = json_get(event, "message");
+    const char *text = message ? json_text(message, "content") : json_text(event, "response");
     const char *ending = json_text(event, "done_reason");
     if (!text || !*text)
-        text = json_text(event, "thinking");
+        text = json_text(message ? message : event, "thinking");
     /* The end-of-text token is counted, so its time must be too. */
     if ((text && *text) || !g_strcmp0(ending, "stop"))
         reply_add_piece(reply, text ? text : "");
@@ -378,9 +386,12 @@ const EngineOps ollama_ops = {
     .formats = llama_cpp_formats,
     .can = CAN_RESTART,
     .settings = list_settings,
+    .by_request = DRAFTING,
+    .speculations = (const char *const[]){SPECULATION_MTP, NULL},
     .launch = launch,
     .inspect = inspect,
     .generate_path = GENERATE,
+    .chat_path = "/api/chat",
     .request = make_request,
     .read_event = read_event,
     .count_cached = ollama_count_cached,

@@ -1,4 +1,5 @@
 /* Any OpenAI-compatible server. What it can do is found out by asking it. */
+#include "harness/engine/llama_drafts.h"
 #include "harness/engine/openai_api.h"
 #include "harness/host/clock.h"
 
@@ -21,6 +22,7 @@ static bool inspect(Engine *engine, GError **error)
     g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(int));
     if (tokenize(engine, "tokcal", ids, NULL))
         engine->can |= CAN_TOKENIZE;
+    llama_drafts_ask(engine);
     return clock_may_continue(error);
 }
 
@@ -45,6 +47,7 @@ const EngineOps openai_ops = {
     .inspect = inspect,
     .tokenize = tokenize,
     .generate_path = OPENAI_CHAT,
+    .chat_path = OPENAI_CHAT,
     .request = openai_request,
     .read_event = openai_read_event,
     .adapt = adapt,

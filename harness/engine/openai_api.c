@@ -47,7 +47,9 @@ cJSON *openai_request(const Engine *engine, const Request *request)
 {
     cJSON *body = cJSON_CreateObject();
     cJSON_AddStringToObject(body, "model", engine->served_name);
-    if (g_str_has_suffix(engine->generate_path, "/chat/completions")) {
+    if (request->messages) {
+        cJSON_AddItemToObject(body, "messages", cJSON_Duplicate(request->messages, true));
+    } else if (g_str_has_suffix(engine->generate_path, "/chat/completions")) {
         cJSON *message = cJSON_CreateObject();
         cJSON_AddStringToObject(message, "role", "user");
         cJSON_AddStringToObject(message, "content", request->text);
@@ -59,7 +61,7 @@ cJSON *openai_request(const Engine *engine, const Request *request)
     json_add_number(body, "temperature", request->temperature);
     cJSON_AddTrueToObject(body, "stream");
     cJSON_AddTrueToObject(cJSON_AddObjectToObject(body, "stream_options"), "include_usage");
-    if (engine->can & CAN_IGNORE_EOS)
+    if (engine->can & CAN_IGNORE_EOS && !request->may_end)
         cJSON_AddTrueToObject(body, "ignore_eos");
     return body;
 }

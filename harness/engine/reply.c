@@ -11,7 +11,8 @@ void reply_init(Reply *reply)
                      .output_tokens = NAN,
                      .cached_tokens = NAN,
                      .prompt_s = NAN,
-                     .generation_s = NAN};
+                     .generation_s = NAN,
+                     .drafts = DRAFTS_UNKNOWN};
 }
 
 void reply_clear(Reply *reply)

@@ -10,6 +10,12 @@ typedef struct {
     size_t bytes; /* at least 1; a piece is not always one token */
 } Piece;
 
+/* What an engine counts of speculation. */
+typedef struct {
+    double tokens, accepted, steps;
+} Drafts;
+#define DRAFTS_UNKNOWN ((Drafts){NAN, NAN, NAN})
+
 typedef struct {
     double sent_s;
     double now_s;   /* when the bytes being read came */
@@ -23,7 +29,8 @@ typedef struct {
     double input_tokens, output_tokens, cached_tokens;
     double load_s;                 /* spent waiting for the model, where the server says */
     double prompt_s, generation_s; /* by the server's clock; NAN unless it tells */
-    GError *error;                 /* the first fault */
+    Drafts drafts;
+    GError *error; /* the first fault */
 } Reply;
 
 /* An engine's reading of one event. Errors have been dealt with before. */

@@ -1,6 +1,6 @@
 #include "harness/engine/spelling.h"
 
-#include "harness/engine/adapter.h"
+#include "harness/engine/speculation.h"
 
 /* Its extra arguments tell what a campaign's settings cannot. */
 static Scenario told_in(const Record *run, const EngineOps *ops)
@@ -11,6 +11,12 @@ static Scenario told_in(const Record *run, const EngineOps *ops)
     if (settings.n_gpus == 0)
         settings.n_gpu_layers = 0;
     settings.n_parallel = known_or(settings.n_parallel, 1);
+    if (settings.draft_p_min == 0)
+        settings.draft_p_min = NAN;
+    /* Only a model with a head needs to be told not to use it. */
+    if ((!settings_speculate(&settings) && !(run->shape.n_mtp_layers > 0)) ||
+        text_is(settings.speculation, SPECULATION_UNNAMED))
+        settings.speculation = NULL;
     Settings told = engine_settings_taken(ops, &settings);
     bool is_kept_off = settings.n_gpus == 0 && known(told.n_gpu_layers);
     return engine_flags_scenario(ops->name, &told, is_kept_off ? "cpu" : NULL, run->context);
@@ -25,11 +31,11 @@ char *spelling_of_run(const Record *run)
     flags = flags->within ? flags->within : flags;
     Scenario told = told_in(run, ops);
     GString *text = g_string_new(NULL);
-    unsigned spelt = 0; /* a source's first word says it all */
+    unsigned spelt = 0; /* a source's first variable or option says it all */
     for (const EngineFlag *flag = flags->rows; flag->name; flag++) {
         char buffer[FLAG_VALUE_SIZE];
         const char *value = engine_flag_value(flag, &told, buffer);
-        if (!value || spelt & 1U << flag->source)
+        if (!value || (flag->channel != AS_FLAG && spelt & 1U << flag->source))
             continue;
         spelt |= 1U << flag->source;
         g_string_append_printf(text, " %s%c%s", flag->name, flag->channel == AS_FLAG ? ' ' : '=',

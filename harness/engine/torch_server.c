@@ -9,7 +9,7 @@ const char *const torch_server_formats[] = {"safetensors", NULL};
 
 SettingSet torch_server_settings(void)
 {
-    return SETTING_BIT(n_threads);
+    return SETTING_BIT(n_threads) | (SETTINGS_OF_SPECULATION & ~SETTING_BIT(draft_p_min));
 }
 
 static int compare_texts(const void *a, const void *b)
@@ -88,11 +88,10 @@ bool torch_server_check_context(const Engine *engine, GError **error)
     return true;
 }
 
-bool torch_server_set_modes(Engine *engine, bool cache_is_off, bool speculates, GError **error)
+void torch_server_set_cache(Engine *engine, bool cache_is_off)
 {
     engine->can =
         (engine->can & ~(unsigned)CAN_DISABLE_CACHE) | (cache_is_off ? CAN_DISABLE_CACHE : 0);
-    return !speculates || fault(error, FAULT_SETTINGS, "speculative decoding is on");
 }
 
 bool torch_server_tokenize(Engine *engine, const char *text, GArray *ids, GError **error)

@@ -17,7 +17,7 @@ void torch_server_set_device(Engine *engine, const char *type, double gpus);
 /* Whether a launched server has the context that was asked for. */
 bool torch_server_check_context(const Engine *engine, GError **error);
 /* Sets what the engine can do from what the server says of itself. */
-bool torch_server_set_modes(Engine *engine, bool cache_is_off, bool speculates, GError **error);
+void torch_server_set_cache(Engine *engine, bool cache_is_off);
 
 bool torch_server_tokenize(Engine *engine, const char *text, GArray *ids, GError **error);
 cJSON *torch_server_request(const Engine *engine, const Request *request);

@@ -28,8 +28,7 @@ static bool read_slots(Traffic *traffic, const char *body)
     return true;
 }
 
-/* Over all of a metric's labels; NAN if it is not there. */
-static double sum_metric(const char *body, const char *names)
+double traffic_sum_metric(const char *body, const char *names)
 {
     g_autofree char *pattern = g_strdup_printf("^(?:%s)(?:\\{.*\\})? (\\S+)", names);
     g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
@@ -46,9 +45,11 @@ static double sum_metric(const char *body, const char *names)
 /* SGLang renews its count of running requests too seldom to be of use. */
 static bool read_metrics(Traffic *traffic, const char *body)
 {
-    traffic->running = known_or(sum_metric(body, "vllm:num_requests_(?:running|waiting)"), 0);
+    traffic->running =
+        known_or(traffic_sum_metric(body, "vllm:num_requests_(?:running|waiting)"), 0);
     traffic->started =
-        sum_metric(body, "vllm:request_success_total|sglang:num_requests_total") + traffic->running;
+        traffic_sum_metric(body, "vllm:request_success_total|sglang:num_requests_total") +
+        traffic->running;
     return g_regex_match_simple("^(vllm|sglang):", body, G_REGEX_MULTILINE | G_REGEX_RAW, 0);
 }
 

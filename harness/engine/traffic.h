@@ -9,3 +9,6 @@ void traffic_find(Engine *engine);
 /* Bracket one run. The result is the number of other requests beside ours, or NAN. */
 void traffic_begin(Engine *engine);
 double traffic_end(Engine *engine);
+
+/* Of the metrics that a pattern names, over all their labels; NAN if there is none. */
+double traffic_sum_metric(const char *body, const char *names);

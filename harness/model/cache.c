@@ -292,6 +292,7 @@ void cache_describe(const Gguf *gguf, Shape *shape)
 {
     const Architecture *architecture = find_architecture(gguf);
     shape->n_layers = cache_trunk_layers(gguf);
+    shape->n_mtp_layers = gguf_count(gguf, ".block_count") - shape->n_layers;
     if (!(shape->n_layers > 0) || architecture->unmodelled || gguf_find(gguf, CACHE_UNCLEAR_KEY))
         return;
     if (architecture->compresses)

@@ -293,6 +293,14 @@ static void add_draft_inputs(const Layout *layout)
     add_matrix(layout, "nextn.shared_head_head.weight", layout->hidden, vocab);
 }
 
+void layout_add_draft_inputs(Gguf *gguf, unsigned layer)
+{
+    Layout layout = {.gguf = gguf};
+    layout.hidden = size_of(&layout, ".embedding_length");
+    g_snprintf(layout.prefix, sizeof layout.prefix, "blk.%u.", layer);
+    add_draft_inputs(&layout);
+}
+
 void layout_add_tensors(Gguf *gguf, const Layer *layers, LayoutFlags flags)
 {
     enum { ALTUP_STREAMS = 3 };

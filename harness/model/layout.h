@@ -41,3 +41,5 @@ typedef struct {
 /* Adds the tensors, as F32, that llama.cpp looks for given these keys and a Layer for each of
  * block_count. The sizes must be there. */
 void layout_add_tensors(Gguf *gguf, const Layer *layers, LayoutFlags flags);
+/* Adds the tensors that make a layer one for multi-token prediction. */
+void layout_add_draft_inputs(Gguf *gguf, unsigned layer);

@@ -165,6 +165,18 @@ static double vision_tower_bytes(const cJSON *json, double hidden)
     return bytes > 0 && isfinite(bytes) ? bytes : 0;
 }
 
+/* Unknown if it names none: Qwen3-Next has a head and no key for it. */
+static double stated_mtp_layers(const cJSON *json)
+{
+    const cJSON *text = json_get(json, "text_config");
+    double layers = NAN;
+    for (const cJSON *part = text ? text : json; part && !known(layers);
+         part = part == json ? NULL : json)
+        layers = known_or(json_number(part, "num_nextn_predict_layers"),
+                          json_number(part, "mtp_num_hidden_layers"));
+    return layers >= 0 && layers <= GGUF_MAX_LAYERS && layers == floor(layers) ? layers : NAN;
+}
+
 static bool take_config(Model *model, const cJSON *json, const char *name, GError **error)
 {
     model->header = config_to_header(json, &model->tensors, error);
@@ -172,6 +184,7 @@ static bool take_config(Model *model, const cJSON *json, const char *name, GErro
         return fail_at(error, "%s: ", name);
     model->shape = model_header_shape(model->header);
     model->shape.weight_mix = NULL; /* a config.json names no tensor types */
+    model->shape.n_mtp_layers = stated_mtp_layers(json);
     model->projector_bytes = vision_tower_bytes(json, model->shape.hidden);
     if (model->tensors == TENSORS_GUESSED) {
         model->estimated_params = model->shape.params;

@@ -113,6 +113,7 @@ const Field record_fields[] = {
     NUMBER(step_ms, "with speculation, the time of one step: drafting and verifying"),
     FLAG(acceptance_forced, "the engine accepted drafts at the set rate, whatever the text"),
     NUMBER(load_s, "from the engine's start until it was ready"),
+    TEXT(prompts_hash, "SHA-256 of the user's own prompts; 16 digits"),
     {0},
 };
 

@@ -67,6 +67,7 @@ typedef struct {
     double draft_tokens, draft_accepted, step_ms;
     Flag acceptance_forced;
     double load_s;
+    const char *prompts_hash;
 } Record;
 
 extern const Field record_fields[];

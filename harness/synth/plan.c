@@ -1,6 +1,7 @@
 #include "harness/synth/synth.h"
 
 #include "harness/model/cache.h"
+#include "harness/model/layout.h"
 #include "harness/model/model_type.h"
 #include "harness/model/quant.h"
 #include "harness/synth/noise.h"
@@ -17,10 +18,15 @@ enum { DEFAULT_CONTEXT = 8192 };
 typedef struct {
     size_t wanted, in_source;
     size_t leading; /* dense layers before a MoE's others, which are not repeated */
+    size_t heads;   /* for multi-token prediction, after the wanted ones */
+    size_t head_source;
+    bool makes_head; /* from a plain layer, since the source lists no tensors of one */
 } Layers;
 
 static size_t source_layer(const Layers *layers, size_t layer)
 {
+    if (layer >= layers->wanted)
+        return layers->head_source + layer - layers->wanted;
     if (layer < layers->in_source)
         return layer;
     return layers->leading + (layer - layers->leading) % (layers->in_source - layers->leading);
@@ -37,7 +43,7 @@ static void copy_value(Gguf *header, const GgufValue *value, const Layers *layer
         g_string_append_len(copy->bytes, value->bytes->str, (gssize)value->bytes->len);
         return;
     }
-    for (; copy->count < layers->wanted; copy->count++)
+    for (; copy->count < layers->wanted + layers->heads; copy->count++)
         g_string_append_len(copy->bytes,
                             value->bytes->str + source_layer(layers, copy->count) * size,
                             (gssize)size);
@@ -53,12 +59,22 @@ static void copy_keys(Gguf *header, const Gguf *source, const Layers *layers)
         if (g_str_has_prefix(value->key, prefix))
             copy_value(header, value, layers, gguf_count(source, ".block_count"));
     }
-    gguf_set_count(header, ".block_count", (double)layers->wanted);
+    gguf_set_count(header, ".block_count", (double)(layers->wanted + layers->heads));
+    if (layers->heads || gguf_find(header, ".nextn_predict_layers"))
+        gguf_set_count(header, ".nextn_predict_layers", (double)layers->heads);
 }
 
 static int by_layer(const void *a, const void *b)
 {
     return gguf_tensor_layer(a) - gguf_tensor_layer(b);
+}
+
+static void add_to_layer(Gguf *header, GgufTensor tensor, size_t layer)
+{
+    g_autofree char *name =
+        g_strdup_printf("blk.%zu%s", layer, strchr(tensor.name + strlen("blk."), '.'));
+    tensor.name = name;
+    gguf_add_tensor(header, tensor);
 }
 
 static bool copy_tensors(Gguf *header, const Gguf *source, const Layers *layers, uint64_t vocab,
@@ -75,19 +91,20 @@ static bool copy_tensors(Gguf *header, const Gguf *source, const Layers *layers,
             tensor.dims[0] = vocab;
         if (layer < 0)
             gguf_add_tensor(header, tensor);
+        else if ((size_t)layer >= layers->head_source &&
+                 (size_t)layer < layers->head_source + layers->heads)
+            add_to_layer(header, tensor, layers->wanted + (size_t)layer - layers->head_source);
         if (layer < 0 || (size_t)layer >= layers->in_source)
             continue;
-        const char *rest = strchr(tensor.name + strlen("blk."), '.');
         size_t step =
             (size_t)layer < layers->leading ? layers->wanted : layers->in_source - layers->leading;
-        for (size_t copy = (size_t)layer; copy < layers->wanted; copy += step) {
-            g_autofree char *name = g_strdup_printf("blk.%zu%s", copy, rest);
-            tensor.name = name;
-            gguf_add_tensor(header, tensor);
-        }
+        for (size_t copy = (size_t)layer; copy < layers->wanted; copy += step)
+            add_to_layer(header, tensor, copy);
         if (header->tensors->len > GGUF_MAX_TENSORS)
             return fail(error, ERROR_INPUT, "more tensors than the limit of %d", GGUF_MAX_TENSORS);
     }
+    if (layers->makes_head)
+        layout_add_draft_inputs(header, (unsigned)layers->wanted);
     g_array_sort(header->tensors, by_layer); /* stable; a mix counts its tensors in this order */
     return true;
 }
@@ -126,8 +143,7 @@ static bool check_source(const Model *source, GError **error)
 
 static bool choose_layers(const Gguf *source, double wanted, Layers *layers, GError **error)
 {
-    /* With --layers, those for multi-token prediction are left out. */
-    double in_source = wanted > 0 ? cache_trunk_layers(source) : gguf_count(source, ".block_count");
+    double in_source = cache_trunk_layers(source);
     double leading = known_or(gguf_count(source, ".leading_dense_block_count"), 0);
     if (wanted > GGUF_MAX_LAYERS)
         return fail(error, ERROR_INPUT, "more layers than the limit of %d", GGUF_MAX_LAYERS);
@@ -140,6 +156,37 @@ static bool choose_layers(const Gguf *source, double wanted, Layers *layers, GEr
                        .in_source = (size_t)in_source,
                        .leading = leading < in_source ? (size_t)leading : 0};
     return true;
+}
+
+/* A head is a layer that attends, with a few more tensors. */
+static bool choose_head(const Model *source, const SynthOptions *options, Layers *layers,
+                        GError **error)
+{
+    static const char *const makeable[] = {"qwen35", "qwen35moe", "qwen3next", "deepseek2", NULL};
+    const Gguf *header = source->header;
+    bool is_wanted = options->mtp ? options->mtp == FLAG_YES
+                                  : source->shape.n_mtp_layers > 0 && !(options->layers > 0);
+    if (!is_wanted)
+        return true;
+    layers->head_source = layers->in_source;
+    layers->heads = (size_t)gguf_count(header, ".block_count") - layers->in_source;
+    if (layers->heads)
+        return true;
+    for (size_t i = 0; texts_have(makeable, source->shape.architecture) && i < header->tensors->len;
+         i++) {
+        const GgufTensor *tensor = gguf_tensor(header, i);
+        if (gguf_tensor_layer(tensor) < 0 || !g_str_has_suffix(tensor->name, ".attn_output.weight"))
+            continue;
+        size_t layer = (size_t)gguf_tensor_layer(tensor);
+        layers->head_source = layers->heads ? MAX(layers->head_source, layer) : layer;
+        layers->heads = 1;
+    }
+    layers->makes_head = layers->heads;
+    return layers->heads || !options->mtp ||
+           fail(error, ERROR_INPUT,
+                "cannot add an MTP head to this %s model; take one such as qwen3.5-0.8b, or a GGUF "
+                "that has a head",
+                source->shape.architecture);
 }
 
 static bool choose_types(Synth *synth, const Model *source, const char *name, GError **error)
@@ -174,7 +221,8 @@ static bool build_header(Synth *synth, const Model *source, const SynthOptions *
     Gguf *header = synth->header;
     Layers layers;
     if (!check_source(source, error) ||
-        !choose_layers(source->header, options->layers, &layers, error))
+        !choose_layers(source->header, options->layers, &layers, error) ||
+        !choose_head(source, options, &layers, error))
         return false;
     double vocab = options->vocab > 0 ? options->vocab : source->shape.vocab;
     if (vocab < VOCABULARY_MIN || vocab > VOCABULARY_MAX)
@@ -183,8 +231,6 @@ static bool build_header(Synth *synth, const Model *source, const SynthOptions *
     double context = options->context > 0 ? options->context : source->shape.native_ctx;
 
     copy_keys(header, source->header, &layers);
-    if (options->layers > 0 && gguf_find(header, ".nextn_predict_layers"))
-        gguf_set_count(header, ".nextn_predict_layers", 0);
     gguf_set_count(header, ".context_length", context > 0 ? context : DEFAULT_CONTEXT);
     gguf_set_count(header, ".vocab_size", vocab);
     /* Scaled down, the logits would let bytes and the end of text through. */

@@ -14,6 +14,8 @@ typedef struct {
     const char *quant; /* by default a GGUF's own types, else Q4_K_M */
     double layers, vocab, context;
     double experts; /* of each layer; no fewer than a token uses */
+    Flag mtp; /* a head for multi-token prediction; by default the source's, unless layers is given
+               */
 } SynthOptions;
 
 typedef struct {
