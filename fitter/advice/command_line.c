@@ -237,7 +237,7 @@ static bool add_lemonade_model(const Writing *writing)
     CommandLine *first = writing->first, *command = writing->command;
     const char *slash = weights->path ? strrchr(weights->path, '/') : NULL;
     const char *ending = slash ? strrchr(slash, '.') : NULL;
-    if (text_is(ending, ".gguf") && *weights->path == '/' && !weights->projector) {
+    if (ending && text_is(ending, ".gguf") && *weights->path == '/' && !weights->projector) {
         add_words(first, program, NULL);
         add_words(first, "config", "set");
         ADD(first, "extra_models_dir=%.*s/", (int)(slash - weights->path), weights->path);

@@ -182,7 +182,7 @@ static void place_layers(Layout *layout, const double bytes[PLACES], Allocation 
     double windowed = scale * layout->window_cells *
                       fmax(shape_kv_read_bytes(shape, 1) - shape_kv_read_bytes(&whole, 1), 0);
     double state = layout->sequences * known_or(shape->state_bytes, 0);
-    unsigned char keeps[ALLOCATION_MAX_LAYERS];
+    unsigned char keeps[ALLOCATION_MAX_LAYERS] = {0};
     int keepers[KEEPS_STATE + 1] = {0};
     find_keepers(layout, attending, keeps);
     for (int layer = 0; layer < layers; layer++)
