@@ -23,11 +23,16 @@ def count(prompt):
     return len(prompt) if isinstance(prompt, list) else len(prompt) // 4
 
 
+def prompt_of(body):
+    return "".join(m["content"] for m in body["messages"]) if "messages" in body else body["prompt"]
+
+
 def ollama_stream(body, spec):
     tokens = min(body["options"]["num_predict"], spec.get("most_tokens", 1 << 30))
-    yield from [b'{"response":" word","done":false}\n'] * tokens
+    piece = {"message": {"content": " word"}} if "messages" in body else {"response": " word"}
+    yield from [json.dumps(piece | {"done": False}).encode() + b"\n"] * tokens
     end = {"response": "", "done": True, "done_reason": "length", "load_duration": 1000}
-    end |= {"prompt_eval_count": count(body["prompt"]), "eval_count": tokens}
+    end |= {"prompt_eval_count": count(prompt_of(body)), "eval_count": tokens}
     end = spec.get("end", end) if body["options"]["num_predict"] > 1 else end
     yield json.dumps(end).encode() + b"\n" if end else b""
 
@@ -37,7 +42,8 @@ def completions_stream(body, spec):
     yield b": keepalive 1/2\n\n"
     yield from [event({"choices": [{"text": " word", "finish_reason": None}]})] * tokens
     yield event({"choices": [{"text": "", "finish_reason": "length"}]})
-    usage = {"prompt_tokens": count(body["prompt"]), "completion_tokens": tokens}
+    yield from map(event, spec.get("events", []))
+    usage = {"prompt_tokens": count(prompt_of(body)), "completion_tokens": tokens}
     yield event({"choices": [], "usage": usage | {"prompt_tokens_details": {"cached_tokens": 0}}})
     yield DONE
 
@@ -86,7 +92,7 @@ class Handler(BaseHTTPRequestHandler):
         if self.path.endswith("/tokenize"):
             tokens = [7] * count(body.get("prompt") or body["content"])
             self.answer(200, [json.dumps({"tokens": tokens}).encode()])
-        elif body.get("raw"):
+        elif body.get("raw") or self.path == "/api/chat":
             self.answer(200, ollama_stream(body, spec))
         elif body.get("stream"):
             self.answer(200, completions_stream(body, spec))
@@ -106,8 +112,8 @@ class Server(ThreadingHTTPServer):
 
 
 @contextlib.contextmanager
-def serving(spec, folder):
-    with Server(spec, folder) as server:
+def serving(spec, folder, handler=Handler):
+    with Server(spec, folder, handler=handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server.url
         server.shutdown()
