@@ -63,7 +63,10 @@ LOGS = [
         rig("rtx-3060", "1"),
     ),
     (LISTED + LOAD + USED + REQUEST, rig("rtx-3060 + rtx-3090", tensor_split="1455,3000")),
-    (LISTED + LOAD + USED.replace("3000.00", "0.00") + REQUEST, rig("rtx-3060", "1")),
+    (
+        LISTED + LOAD + USED.replace("3000", "0").replace("1455", "4455") + REQUEST,
+        rig("rtx-3060", "1"),
+    ),
     (LISTED + LOAD + USED + REQUEST + LOAD + BY_TENSORS + REQUEST, rig(split_mode="tensor")),
     (LISTED + LOAD + REQUEST, rig(flag="cards_unclear")),
     (LOAD + USED.replace("CUDA1", "Vulkan1") + REQUEST, {"flag": "backend_unclear"}),

@@ -362,12 +362,21 @@ static bool lists_unlike_gpus(BenchDevices *devices, const BenchCells *cells, co
     return spell_gpus(devices, &devices->own, false);
 }
 
+double bench_devices_loaded_bytes(const BenchDevices *devices)
+{
+    double mib = 0;
+    for (size_t i = 0; i < devices->own.count; i++)
+        mib += devices->own.at[i].weights_mib;
+    return mib > 0 ? mib * MIB : NAN;
+}
+
 const char *bench_devices_choose(BenchDevices *devices, const BenchCells *cells, Observation *row)
 {
     const Gpus *own = &devices->own;
     bool has_remote = is_remote(devices, cells);
     const char *backend = choose_backend(devices, cells, row->scenario.engine);
     bool on_cpu = text_is(backend, "cpu");
+    devices->own.count = 0;
     row->scenario.device.id = devices->sink->device;
     row->scenario.backend = has_remote && on_cpu ? NULL : backend;
     /* What the log has of this machine's devices is not all that the model ran on. */

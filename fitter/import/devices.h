@@ -14,3 +14,5 @@ void bench_devices_free(BenchDevices *devices);
 /* Sets the backend, device.id, device_raw, driver, n_gpus and tensor_split; texts last until the
  * next call. Returns why the choice is doubtful, as a flag, or NULL. */
 const char *bench_devices_choose(BenchDevices *devices, const BenchCells *cells, Observation *row);
+/* The weights on the GPUs that were last chosen; NAN if the log does not say. */
+double bench_devices_loaded_bytes(const BenchDevices *devices);

@@ -1,5 +1,7 @@
 #include "fitter/import/log.h"
 
+#include "fitter/import/command.h"
+#include "fitter/import/margin.h"
 #include "fitter/import/names.h"
 #include "fitter/import/objects.h"
 #include "fitter/import/result.h"
@@ -13,11 +15,14 @@
 
 /* A Markdown table names its build below its last row, so rows wait; but no more than these. */
 enum { MOST_WAITING_ROWS = 10000, MOST_WAITING_BYTES = 16 << 20, LONGEST_QUOTE = 160 };
+enum { MOST_PROCESSES = 64 };
 
 typedef struct {
     Observation row;
     size_t line;
     bool lists_rpc; /* among its backends */
+    bool names_build;
+    bool is_current; /* it is from the server that the start-up lines are about */
 } Waiting;
 
 struct BenchLog {
@@ -30,6 +35,7 @@ struct BenchLog {
     Timings *timings;
     Serving *serving;
     Startup *startup;
+    BenchCommand *command;
     Listing listing;
     BenchDevices *devices;
     BenchResults *results;
@@ -40,6 +46,9 @@ struct BenchLog {
     char **early_footer; /* its parts, if it stood above its table */
     bool has_begun, has_results, is_debug_build, has_used_startup;
     GError *problem;
+    GPtrArray *processes; /* of BenchLog: each process that marks its lines has a log of its own */
+    BenchLog *spawned;    /* the one whose arguments a router is listing */
+    char *name;
 };
 
 static void send_row(BenchLog *log, Waiting *result)
@@ -64,8 +73,10 @@ static void send_waiting(BenchLog *log, char **footer)
     footer = footer ? footer : early;
     for (guint i = 0; i < log->waiting->len; i++) {
         Waiting *waiting = &g_array_index(log->waiting, Waiting, i);
-        waiting->row.build_commit = footer && *footer[1] ? footer[1] : NULL;
-        waiting->row.build = footer ? footer[2] : NULL;
+        if (footer && !waiting->names_build) {
+            waiting->row.build_commit = *footer[1] ? footer[1] : NULL;
+            waiting->row.build = g_str_equal(footer[2], "0") ? NULL : footer[2];
+        }
         send_row(log, waiting);
     }
     if (log->waiting->len)
@@ -86,11 +97,16 @@ static void on_header(void *data)
     log->has_begun = true;
     bench_objects_end(log->objects);
     tool_tables_end(log->tool_tables);
+    bench_command_end(log->command);
     send_waiting(log, NULL);
 }
 
-static void add_result(BenchLog *log, const BenchCells *cells, const ToolRate *rate, size_t line)
+static void add_result(BenchLog *log, const BenchCells *stated, const ToolRate *rate, size_t line)
 {
+    BenchCells all = *stated;
+    const BenchCells *cells = &all;
+    if (!rate || rate->follows_startup)
+        bench_command_fill(log->command, &all);
     g_autoptr(GError) error = NULL;
     const char *backend = cells->text[BENCH_BACKEND];
     Waiting result = {.line = line,
@@ -102,11 +118,14 @@ static void add_result(BenchLog *log, const BenchCells *cells, const ToolRate *r
         on_broken(log, error->message, line);
         return;
     }
-    bool names_build = result.row.build || result.row.build_commit;
-    if (names_build || log->waiting->len == MOST_WAITING_ROWS ||
+    result.names_build = result.row.build || result.row.build_commit;
+    /* A server's rows wait too, since a later request may show that it has a draft. */
+    result.is_current = rate && rate->follows_startup;
+    bool is_final = result.names_build && !result.is_current;
+    if (is_final || log->waiting->len == MOST_WAITING_ROWS ||
         log->waiting_bytes > MOST_WAITING_BYTES)
         send_waiting(log, NULL);
-    if (names_build) {
+    if (is_final) {
         send_row(log, &result);
         return;
     }
@@ -114,11 +133,26 @@ static void add_result(BenchLog *log, const BenchCells *cells, const ToolRate *r
     g_array_append_val(log->waiting, result);
 }
 
+static void forget_startup(BenchLog *log)
+{
+    startup_forget(log->startup);
+    log->has_used_startup = false;
+    for (guint i = log->waiting->len; i-- && g_array_index(log->waiting, Waiting, i).is_current;)
+        g_array_index(log->waiting, Waiting, i).is_current = false;
+}
+
+/* A request that happened not to draft is no plain one either. */
+static void flag_speculation(BenchLog *log)
+{
+    for (guint i = log->waiting->len; i-- && g_array_index(log->waiting, Waiting, i).is_current;)
+        g_array_index(log->waiting, Waiting, i).row.flag = "speculative";
+}
+
 static void on_result(void *data, const BenchCells *cells, size_t line)
 {
     BenchLog *log = data;
     /* What llama-bench printed as it started is not about another tool's rates below. */
-    startup_forget(log->startup);
+    forget_startup(log);
     add_result(log, cells, NULL, line);
 }
 
@@ -131,7 +165,10 @@ static void on_rate(void *data, const ToolRate *rate, const BenchCells *own, siz
     if (own)
         bench_cells_overlay(&cells, own);
     log->has_used_startup = true;
-    add_result(log, &cells, rate, line);
+    ToolRate flagged = *rate;
+    if (rate->follows_startup && startup_speculates(log->startup))
+        flagged.flag = "speculative";
+    add_result(log, &cells, &flagged, line);
 }
 
 BenchLog *bench_log_new(TextReader *text, const Sink *sink)
@@ -146,6 +183,8 @@ BenchLog *bench_log_new(TextReader *text, const Sink *sink)
     log->timings = timings_new(&log->listener);
     log->serving = serving_new(&log->listener);
     log->startup = startup_new();
+    log->command = bench_command_new();
+    log->processes = g_ptr_array_new_with_free_func((GDestroyNotify)bench_log_free);
     log->devices = bench_devices_new(sink, &log->listing);
     log->results = bench_results_new(sink, log->devices);
     log->footer = g_regex_new("\\bbuild: (?:([0-9a-f]{6,40})|[a-z]+) \\((\\d{1,9})\\)(?! with)",
@@ -164,6 +203,9 @@ void bench_log_free(BenchLog *log)
     timings_free(log->timings);
     serving_free(log->serving);
     startup_free(log->startup);
+    bench_command_free(log->command);
+    g_ptr_array_unref(log->processes);
+    g_free(log->name);
     bench_results_free(log->results);
     bench_devices_free(log->devices);
     g_regex_unref(log->footer);
@@ -173,34 +215,6 @@ void bench_log_free(BenchLog *log)
     g_string_chunk_free(log->strings);
     g_clear_error(&log->problem);
     g_free(log);
-}
-
-/* Takes off what terminals, forums and mail add: colours, quotation marks at the margin,
- * no-break spaces and drawn bars. */
-static char *clean(char *line)
-{
-    static const char *const swaps[][2] = {{"\u00a0", " "}, {"\u202f", " "}, {"\u2502", "|"}};
-    line += strspn(line, "> ");
-    char *out = line + strcspn(line, "\x1b\xc2\xe2");
-    for (const char *at = out; *at;) {
-        size_t swap = 0;
-        while (swap < G_N_ELEMENTS(swaps) &&
-               !(*at == *swaps[swap][0] && !strncmp(at, swaps[swap][0], strlen(swaps[swap][0]))))
-            swap++;
-        if (swap < G_N_ELEMENTS(swaps)) {
-            *out++ = *swaps[swap][1];
-            at += strlen(swaps[swap][0]);
-        } else if (*at == '\x1b' && at[1] == '[') {
-            at += 2 + strspn(at + 2, "0123456789;?");
-            at += g_ascii_isalpha(*at);
-        } else {
-            *out++ = *at++;
-        }
-    }
-    while (out > line && out[-1] == ' ')
-        out--;
-    *out = '\0';
-    return line;
 }
 
 static bool has_any(const char *line, const char *const *words)
@@ -227,6 +241,7 @@ static bool read_footer(BenchLog *log, const char *line)
     send_waiting(log, parts);
     log->has_results = false;
     listing_end_run(&log->listing);
+    bench_command_end(log->command);
     log->is_debug_build = false;
     return true;
 }
@@ -266,16 +281,20 @@ static void read_message(BenchLog *log, const char *line)
                                            "No such file or directory",
                                            NULL};
     log->is_debug_build |= has_any(line, slow_builds);
-    if (startup_begins(line)) {
+    if (startup_begins(line) || bench_command_begins(line)) {
         timings_end(log->timings);
+        bench_command_end(log->command);
         if (log->has_used_startup)
-            startup_forget(log->startup);
-        log->has_used_startup = false;
+            forget_startup(log);
     }
+    bench_command_add_line(log->command, line);
     if (strstr(line, "using device "))
         timings_end(log->timings);
     listing_add_message(&log->listing, line);
+    bool was_plain = !startup_speculates(log->startup);
     startup_add_line(log->startup, line);
+    if (was_plain && startup_speculates(log->startup))
+        flag_speculation(log);
     if (!has_any(line, failures))
         return;
     /* Without its folders, which hold the user's name. */
@@ -294,10 +313,9 @@ static bool pass_on_problem(BenchLog *log, GError **error)
     return false;
 }
 
-bool bench_log_add_line(BenchLog *log, char *line, GError **error)
+static void read_line(BenchLog *log, const char *line)
 {
     size_t number = text_line_number(log->text);
-    line = clean(line);
     log->waiting_bytes += log->waiting->len ? strlen(line) : 0;
     if (*line && !bench_objects_add_line(log->objects, line, number) && !read_device(log, line) &&
         !tool_tables_add_line(log->tool_tables, line, number) &&
@@ -306,6 +324,88 @@ bool bench_log_add_line(BenchLog *log, char *line, GError **error)
         !bench_table_add_line(log->table, line, number, text_line_ended(log->text)) &&
         !read_footer(log, line))
         read_message(log, line);
+}
+
+static void finish(BenchLog *log);
+
+static void end_process(BenchLog *log, guint index)
+{
+    BenchLog *process = log->processes->pdata[index];
+    finish(process);
+    if (!log->problem)
+        log->problem = g_steal_pointer(&process->problem);
+    log->spawned = log->spawned == process ? NULL : log->spawned;
+    g_ptr_array_remove_index(log->processes, index);
+}
+
+static void finish(BenchLog *log)
+{
+    timings_end(log->timings);
+    serving_end(log->serving);
+    send_waiting(log, NULL);
+    bench_objects_end(log->objects);
+    bench_table_end(log->table);
+    while (log->processes->len)
+        end_process(log, 0);
+}
+
+/* A port that is given out again is another process's. */
+static BenchLog *find_process(BenchLog *log, const char *name, bool is_new)
+{
+    for (guint i = 0; i < log->processes->len; i++) {
+        BenchLog *process = log->processes->pdata[i];
+        if (g_str_equal(process->name, name) && !is_new)
+            return process;
+        if (g_str_equal(process->name, name))
+            end_process(log, i);
+    }
+    if (log->processes->len == MOST_PROCESSES)
+        end_process(log, 0);
+    BenchLog *process = bench_log_new(log->text, log->sink);
+    process->name = g_strdup(name);
+    process->listing = log->listing;
+    g_ptr_array_add(log->processes, process);
+    return process;
+}
+
+/* A router's servers share its devices. */
+static void mark_overlaps(const BenchLog *router)
+{
+    BenchLog *const *all = (BenchLog *const *)router->processes->pdata;
+    guint busy = 0;
+    for (guint i = 0; i < router->processes->len; i++)
+        busy += timings_is_busy(all[i]->timings);
+    for (guint i = 0; busy > 1 && i < router->processes->len; i++)
+        timings_overlap(all[i]->timings);
+}
+
+/* A router's marks can stand within those of the journal, so there are two levels. */
+static void route_line(BenchLog *log, char *line, int levels)
+{
+    ProcessMark mark = levels ? margin_process(line) : (ProcessMark){0};
+    g_autofree char *name = mark.name;
+    g_autofree char *port = name ? NULL : margin_spawned(line);
+    BenchLog *process = name ? find_process(log, name, false) : NULL;
+    if (process) {
+        route_line(process, mark.rest, levels - 1);
+        log->has_begun |= process->has_begun;
+        if (!log->problem)
+            log->problem = g_steal_pointer(&process->problem);
+        if (mark.is_port)
+            mark_overlaps(log);
+    } else if (port) {
+        log->spawned = find_process(log, port, true);
+    } else {
+        read_line(log->spawned && strstr(line, "load:   ") ? log->spawned : log, line);
+    }
+}
+
+bool bench_log_add_line(BenchLog *log, char *line, GError **error)
+{
+    if (strstr(line, TEXT_HOLE))
+        on_broken(log, "a part of the line is lost: it has NUL bytes", text_line_number(log->text));
+    else
+        route_line(log, margin_clean(line), 2);
     return pass_on_problem(log, error);
 }
 
@@ -319,10 +419,6 @@ bool bench_log_read(BenchLog *log, GError **error)
     for (char *line; (line = text_next_line(log->text, NULL, &log->problem));)
         if (!bench_log_add_line(log, line, error))
             return false;
-    timings_end(log->timings);
-    send_waiting(log, NULL);
-    bench_objects_end(log->objects);
-    bench_table_end(log->table);
-    serving_end(log->serving);
+    finish(log);
     return pass_on_problem(log, error);
 }

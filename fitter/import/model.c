@@ -1,5 +1,7 @@
 #include "fitter/import/model.h"
 
+#include "harness/model/quant.h"
+
 #include <string.h>
 
 #define QUANT                                                                                      \
@@ -8,6 +10,7 @@
 
 /* Tables round the count, and some files add a few layers for speculative decoding. */
 static const double same_params = 0.01;
+static const double same_params_if_labelled = 0.03;
 static const double same_params_if_named = 0.05;
 /* The smaller MoEs that are in use say so in their label. */
 static const double smallest_moe_params = 7e9;
@@ -83,10 +86,11 @@ static double params_error(const Shape *shape, double params)
 }
 
 static const CatalogueModel *find_entry(const GPtrArray *entries, const char *architecture,
-                                        const char *text, double params)
+                                        const char *text, const char *file, double params)
 {
     const CatalogueModel *best = NULL;
     size_t best_length = 0;
+    bool best_is_sure = false;
     double best_error = INFINITY;
     for (guint i = 0; i < entries->len; i++) {
         const CatalogueModel *entry = entries->pdata[i];
@@ -96,8 +100,14 @@ static const CatalogueModel *find_entry(const GPtrArray *entries, const char *ar
         size_t length = named_length(entry, text);
         if (!length && (error > same_params || g_strcmp0(entry->shape.architecture, architecture)))
             continue;
+        /* A label such as "phi3 14B" is that of every model with as many layers. */
+        bool is_sure =
+            error <= (length ? same_params_if_labelled : same_params) || named_length(entry, file);
         /* Of two generations with one shape, the later sorts last. */
-        if (length > best_length || (length == best_length && error < best_error + 1e-3)) {
+        bool is_nearer =
+            length > best_length || (length == best_length && error < best_error + 1e-3);
+        if (is_sure == best_is_sure ? is_nearer : is_sure) {
+            best_is_sure = is_sure;
             best = entry;
             best_length = length;
             best_error = error;
@@ -154,10 +164,12 @@ BenchModel *bench_model_recognise(const ModelCatalogue *catalogue, const char *l
         return model;
     g_autofree char *architecture = g_ascii_strdown(joined, (gssize)strcspn(joined, " "));
     g_autofree char *squeezed = squeeze(joined);
+    g_autofree char *squeezed_file = squeeze(file);
     const GPtrArray *entries = model_catalogue_list(catalogue);
     model->quant = find_quant(label, file);
-    model->listed = known(params) ? find_entry(entries, architecture, squeezed, params)
-                                  : find_by_name(catalogue, file);
+    model->listed = known(params)
+                        ? find_entry(entries, architecture, squeezed, squeezed_file, params)
+                        : find_by_name(catalogue, file);
     if (model->listed)
         model->id = g_strdup(model->listed->id);
     else
@@ -166,6 +178,22 @@ BenchModel *bench_model_recognise(const ModelCatalogue *catalogue, const char *l
         model->may_be_moe ? model_catalogue_find(catalogue, model->id, NULL) : NULL;
     model->may_be_moe &= !described;
     return model;
+}
+
+bool bench_model_may_weigh(const BenchModel *model, const char *quant_name, double params,
+                           double bytes)
+{
+    /* A small model's embedding, which stays wide, can be half of its file. */
+    const double least_ratio = 0.75, most_ratio = params < 7e9 ? 2.5 : 1.35;
+    const double makers_extra_bits = 0.75; /* which weigh most in the narrowest mixes */
+    const Quant *quant = known(params + bytes) ? quant_find(quant_name, NULL) : NULL;
+    if (!quant)
+        return true;
+    double bits = 8 * bytes / params;
+    const Shape *shape = model->listed ? &model->listed->shape : NULL;
+    double usual = shape ? 8 * quant_estimate_bytes(quant, shape) / shape->params : NAN;
+    return bits >= least_ratio * fmin(usual, quant->bits) &&
+           bits <= fmax(most_ratio * fmax(usual, quant->bits), quant->bits + makers_extra_bits);
 }
 
 void bench_model_free(BenchModel *model)

@@ -16,3 +16,8 @@ typedef struct {
 BenchModel *bench_model_recognise(const ModelCatalogue *catalogue, const char *label,
                                   const char *file, double params);
 void bench_model_free(BenchModel *model);
+
+/* False if no file of this quantisation has that size. A label is wrong where the file's header
+ * names no type, or one that only some of its tensors have. */
+bool bench_model_may_weigh(const BenchModel *model, const char *quant_name, double params,
+                           double bytes);

@@ -57,7 +57,10 @@ void bench_objects_end(BenchObjects *objects)
 static void send_object(const BenchListener *listener, const char *text, size_t line)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(cJSON) json = json_parse(text, "JSON", line, &error);
+    /* Python writes a request rate without a limit so. */
+    g_autoptr(GString) strict = g_string_new(text);
+    g_string_replace(strict, "\": Infinity", "\": null", 0);
+    g_autoptr(cJSON) json = json_parse(strict->str, "JSON", line, &error);
     if (!json) {
         listener->broken(listener->data, error->message, line);
         return;

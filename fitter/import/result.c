@@ -2,12 +2,11 @@
 
 #include "fitter/import/model.h"
 #include "fitter/import/names.h"
-#include "fitter/import/pattern.h"
-#include "fitter/import/rig.h"
+#include "fitter/import/offload.h"
 
 #include <string.h>
 
-enum { MOST_REMEMBERED = 1024, ALL_LAYERS = 99 };
+enum { MOST_REMEMBERED = 1024 };
 
 struct BenchResults {
     const Sink *sink;
@@ -53,6 +52,7 @@ static void add_flag(BenchResults *results, const char *flag)
         {"cards_unclear", "the log lists unlike cards, and not which were used; give --device"},
         {"class_unclear",
          "the model is in no catalogue and may be a MoE; describe it with --models"},
+        {"contradicts_totals", "the rate does not agree with the other figures of its file"},
         {"debug_build", "the build has assertions or a sanitizer on"},
         {"depth_unclear", "the log does not tell how many tokens were in the cache"},
         {"device_assumed", "only an earlier run lists the device; --device confirms it"},
@@ -63,7 +63,7 @@ static void add_flag(BenchResults *results, const char *flag)
         {"no_header", "some cells stand under no header"},
         {"offload_unclear", "it is not known whether all layers were on the GPU"},
         {"overlapping", "the server worked on other requests for part of the time"},
-        {"placement_unclear", "-ot or -nkvo left an unknown part in system RAM"},
+        {"placement_unclear", "a part lay in system RAM, and the log does not say which"},
         {"prompt_cache", "Ollama counts the tokens of earlier turns, which it did not compute"},
         {"remote_device", "some layers ran on RPC servers, whose devices the log does not name"},
         {"speculative", "a draft gave several tokens a step"},
@@ -202,8 +202,9 @@ static bool read_settings(BenchResults *results, const BenchCells *cells, Observ
     for (guint i = 0; cells->settings && i < cells->settings->len; i++)
         g_string_append(g_string_append(settings, i ? " " : ""), cells->settings->pdata[i]);
     row->scenario.other_settings = settings->len ? settings->str : NULL;
-    row->build = text[BENCH_BUILD];
-    row->build_commit = text[BENCH_COMMIT];
+    /* A build outside a git checkout knows neither. */
+    row->build = text_is(text[BENCH_BUILD], "0") ? NULL : text[BENCH_BUILD];
+    row->build_commit = text_is(text[BENCH_COMMIT], "unknown") ? NULL : text[BENCH_COMMIT];
     row->date = text[BENCH_TIME];
     for (SettingId id = 0; id < SETTING_COUNT; id++)
         if (cells->setting[id] &&
@@ -234,8 +235,24 @@ static void note_model(BenchResults *results, const BenchModel *model, const cha
         note(results, "model \"%s\" names no quantisation; give --quant", name);
 }
 
-static const BenchModel *read_model(BenchResults *results, const BenchCells *cells,
-                                    Observation *row)
+/* The first of the names that the file's size does not contradict. */
+static const char *choose_quant(BenchResults *results, const BenchModel *model,
+                                const Scenario *scenario)
+{
+    const char *names[] = {model->quant, results->sink->facts.quant};
+    double bytes = scenario->sizes.tensors;
+    double params = scenario->shape.params;
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        if (names[i] && bench_model_may_weigh(model, names[i], params, bytes))
+            return names[i];
+        if (names[i])
+            note(results, "%s has %.1f bits a weight, so it is not %s; give --quant", model->id,
+                 8 * bytes / params, names[i]);
+    }
+    return NULL;
+}
+
+static void read_model(BenchResults *results, const BenchCells *cells, Observation *row)
 {
     const char *label = row->model_raw = cells->text[BENCH_MODEL];
     const char *file = row->model_file =
@@ -258,60 +275,22 @@ static const BenchModel *read_model(BenchResults *results, const BenchCells *cel
         note_model(results, model, label ? label : file);
     }
     row->scenario.model = model->id;
-    row->scenario.quant = model->quant ? model->quant : facts->quant;
+    row->scenario.quant = choose_quant(results, model, &row->scenario);
     add_flag(results, model->may_be_moe ? "class_unclear" : NULL);
     row->scenario.shape.model_class = model->is_moe ? "moe" : NULL;
     row->scenario.shape.active_params_nominal = model->active_params_nominal;
-    return model;
 }
 
-/* The usual ways to write --cpu-moe as an override. */
-static bool moves_all_experts(const char *overrides)
+static bool has_bandwidth(const Observation *complete)
 {
-    static Pattern all =
-        PATTERN("=CPU", "^[\\\\.*]*(?:ffn_(?:\\.\\*|\\(up\\|down\\|gate\\)))?_?exps[\\\\.*]*=CPU$");
-    g_auto(GStrv) parts = pattern_match(&all, overrides);
-    return parts != NULL;
+    Scenario scenario = observation_scenario(complete);
+    for (int i = 0; i < fmin(fmax(scenario.settings.n_gpus, 1), MOST_GPUS); i++)
+        if (!known(scenario_card(&scenario, i)->bandwidth_gbs))
+            return false;
+    return true;
 }
 
-static Flag find_offload(const BenchCells *cells, const Settings *settings, const BenchModel *model)
-{
-    const char *const *text = cells->text;
-    double layers = known_or(settings->n_gpu_layers, -1); /* the default, which means all */
-    if (text[BENCH_CACHE_ON_HOST] || text[BENCH_OVERRIDES] || settings->n_cpu_moe > 0)
-        return FLAG_NO;
-    if (text[BENCH_AUTO_FIT])
-        return FLAG_UNKNOWN;
-    /* The output counts as a layer, and in the builds that write "mostly" so do K and V. */
-    double extra = text[BENCH_MODEL] && strstr(text[BENCH_MODEL], " mostly ") ? 3 : 1;
-    double needed = model->listed ? model->listed->shape.n_layers + extra : NAN;
-    if (layers < 0 || layers >= known_or(needed, ALL_LAYERS))
-        return FLAG_YES;
-    return known(needed) ? FLAG_NO : FLAG_UNKNOWN;
-}
-
-/* What is known of all the row's cards together. A figure that one of them lacks is unknown. */
-typedef struct {
-    double card_bytes; /* unknown for a processor and for unified memory */
-    bool has_bandwidth;
-} Cards;
-
-static Cards add_up_cards(const Catalogues *catalogues, const Observation *row)
-{
-    Observation complete = *row;
-    observation_complete_rig(&complete, catalogues);
-    Scenario scenario = observation_scenario(&complete);
-    Cards cards = {0, true};
-    for (int i = 0; i < fmin(fmax(scenario.settings.n_gpus, 1), MOST_GPUS); i++) {
-        const Device *card = scenario_card(&scenario, i);
-        bool is_card = text_is(card->kind, "discrete") || text_is(card->kind, "laptop");
-        cards.card_bytes += is_card ? card->memory_gb * GIB : NAN;
-        cards.has_bandwidth &= known(card->bandwidth_gbs);
-    }
-    return cards;
-}
-
-static void note_device(BenchResults *results, const Observation *row, Cards cards)
+static void note_device(BenchResults *results, const Observation *row, const Observation *complete)
 {
     const Sink *sink = results->sink;
     if (!row->scenario.backend)
@@ -320,25 +299,25 @@ static void note_device(BenchResults *results, const Observation *row, Cards car
         return;
     if (!row->scenario.device.id)
         note(results, "no device is named; give --device");
-    else if (cards.has_bandwidth)
+    else if (has_bandwidth(complete))
         note(results, "device \"%s\" is %s", row->device_raw, row->scenario.device.id);
     else if (!known(sink->bandwidth_gbs))
         note(results, "device \"%s\" has no known bandwidth; give --device or --bandwidth",
              row->device_raw);
 }
 
-static void read_placement(BenchResults *results, const BenchCells *cells, const BenchModel *model,
-                           Observation *row)
+static void read_placement(BenchResults *results, const BenchCells *cells, Observation *row)
 {
     const char *doubt = bench_devices_choose(results->devices, cells, row);
     add_flag(results, doubt);
     if (text_is(doubt, "device_conflict"))
         note(results, "rows flagged %s stay out of fits: the log names \"%s\", and --device %s",
              doubt, row->device_raw, row->scenario.device.id);
-    Cards cards = add_up_cards(results->sink->catalogues, row);
+    Observation complete = *row;
+    observation_complete(&complete, results->sink->catalogues);
     row->scenario.device.bandwidth_gbs = results->sink->bandwidth_gbs;
     if (!text_is(doubt, "remote_device"))
-        note_device(results, row, cards);
+        note_device(results, row, &complete);
     const char *label = cells->text[BENCH_BACKEND];
     if (!g_strcmp0(row->scenario.backend, "cpu")) {
         row->scenario.full_offload = FLAG_YES;
@@ -354,18 +333,8 @@ static void read_placement(BenchResults *results, const BenchCells *cells, const
         return;
     }
     row->scenario.host.id = cells->text[BENCH_CPU];
-    const char *overrides = cells->text[BENCH_OVERRIDES];
-    if (overrides && moves_all_experts(overrides))
-        row->scenario.settings.n_cpu_moe = model->listed ? model->listed->shape.n_layers : NAN;
-    if (cells->text[BENCH_CACHE_ON_HOST] ||
-        (overrides && !(moves_all_experts(overrides) && known(row->scenario.settings.n_cpu_moe))))
-        add_flag(results, "placement_unclear");
-    row->scenario.full_offload = find_offload(cells, &row->scenario.settings, model);
-    if (row->scenario.full_offload == FLAG_UNKNOWN)
-        add_flag(results, "offload_unclear");
-    /* Drivers spill into RAM without a word. */
-    if (row->scenario.full_offload == FLAG_YES && row->scenario.sizes.tensors > cards.card_bytes)
-        add_flag(results, "exceeds_vram");
+    add_flag(results,
+             offload_read(cells, &complete, bench_devices_loaded_bytes(results->devices), row));
 }
 
 bool bench_results_read(BenchResults *results, const BenchCells *cells, const ToolRate *rate,
@@ -384,7 +353,7 @@ bool bench_results_read(BenchResults *results, const BenchCells *cells, const To
                     error))
         return false;
     if (text_is(row->scenario.engine, ENGINE_UNNAMED))
-        note(results, "llama-benchy does not say which server it measured; give --engine");
+        note(results, "the client does not say which server it measured; give --engine");
     if (!rate && !known(row->scenario.sizes.tensors + row->scenario.shape.params))
         note(results, "the model's size or parameter count is missing; a fit needs both");
     if (cells->strange_title)
@@ -394,7 +363,8 @@ bool bench_results_read(BenchResults *results, const BenchCells *cells, const To
     add_flag(results, flag);
     add_flag(results, rate ? rate->flag : NULL);
     add_flag(results, cells->text[BENCH_UNNAMED] ? "no_header" : NULL);
-    read_placement(results, cells, read_model(results, cells, row), row);
+    read_model(results, cells, row);
+    read_placement(results, cells, row);
     row->flag = results->flags->len ? results->flags->str : NULL;
     row->provenance = "log";
     return true;

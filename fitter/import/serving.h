@@ -1,4 +1,5 @@
-/* The summary of vllm bench serve, as it is printed and as it is saved. */
+/* The summary of vllm bench serve and of SGLang's bench_serving, as it is printed and as it is
+ * saved. */
 #pragma once
 
 #include "fitter/import/cells.h"

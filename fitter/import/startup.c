@@ -7,7 +7,7 @@
 #define INFO(key) PATTERN(key, "(?:print_info|print_meta): " key " += (.+)")
 #define VALUE(key) PATTERN(key, "\\b" key " += (-?\\w+)")
 
-enum { ARCHITECTURE, MODEL_TYPE, FILE_TYPE, FITTING };
+enum { ARCHITECTURE, MODEL_TYPE, FILE_TYPE, FITTING, SPECULATION, DRAFT_FILE };
 
 /* The titles are llama-bench's for the same facts. */
 static struct {
@@ -18,6 +18,14 @@ static struct {
     [MODEL_TYPE] = {NULL, INFO("model type")},
     [FILE_TYPE] = {NULL, PATTERN("type", "(?:file type|model ftype) += (.+)")},
     [FITTING] = {NULL, PATTERN("fitting params", "(fitting params) to device memory")},
+    [SPECULATION] =
+        {NULL,
+         PATTERN("",
+                 "(--spec-type(?![ =]+none)|(?:^|\\s)(?:-md|-hfd|--model-draft|"
+                 "--spec-draft-model|--spec-default)\\b|draft acceptance|adding speculative impl|"
+                 "speculative decoding context init|MTP draft context|"
+                 "loading draft model)")},
+    [DRAFT_FILE] = {NULL, PATTERN("loading draft", "(loading draft model)")},
     {"sm", PATTERN("Meta device", "Meta device for (tensor) parallelism")},
     {"filename", PATTERN("loading model '", "loading model '(.+)'")},
     {"filename", PATTERN("tensors from ", "tensors from (.+) \\(version")},
@@ -70,16 +78,28 @@ bool startup_begins(const char *line)
 
 void startup_add_line(Startup *startup, const char *line)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(facts); i++) {
+    if (strstr(line, "loading model '"))
+        g_clear_pointer(&startup->values[DRAFT_FILE], g_free);
+    /* What follows the draft's name describes the draft. */
+    for (size_t i = 0; i < G_N_ELEMENTS(facts) && !startup->values[DRAFT_FILE]; i++) {
         g_auto(GStrv) parts = pattern_match(&facts[i].pattern, line);
         if (!parts)
             continue;
-        const char *word = g_strstrip(parts[1]);
+        /* A program's comma is a decimal one: it marks no thousands. */
+        const char *word =
+            g_ascii_isdigit(*g_strstrip(parts[1])) && !text_is(facts[i].title, "filename")
+                ? g_strdelimit(parts[1], ",", '.')
+                : parts[1];
         g_free(startup->values[i]);
         startup->values[i] = g_strdup(g_str_equal(word, "enabled")    ? "1"
                                       : g_str_equal(word, "disabled") ? "0"
                                                                       : word);
     }
+}
+
+bool startup_speculates(const Startup *startup)
+{
+    return startup->values[SPECULATION];
 }
 
 void startup_fill(Startup *startup, BenchCells *cells)

@@ -12,7 +12,7 @@ struct BenchTable {
     const BenchListener *listener;
     GRegex *spaced_row;
     char **titles; /* NULL while no header applies */
-    int count, size, test, rate;
+    int count, size, overrides, test, rate;
     char separator;
     size_t line;
     bool has_rows, closes_rows, had_deviation;
@@ -68,8 +68,9 @@ static char **split(const char *line, char separator)
 {
     char **cells = separator == ' ' ? split_words(line) : csv_split(line, separator);
     for (char **cell = cells; *cell; cell++)
-        if (strpbrk(*cell, "*`"))
-            g_strstrip(g_strdelimit(*cell, "*`", ' '));
+        if (strpbrk(*cell, "*`")) /* a star in a rule of -ot is part of its pattern */
+            g_strstrip(g_strdelimit(
+                *cell, strchr(line, '=') && !g_str_has_prefix(*cell, "*") ? "`" : "*`", ' '));
     return cells;
 }
 
@@ -123,6 +124,7 @@ static bool read_header(BenchTable *table, const char *line, size_t number)
             return true;
         table->count = count_filled(titles);
         table->size = find_title(titles, BENCH_SIZE);
+        table->overrides = find_title(titles, BENCH_OVERRIDES);
         table->test = find_title(titles, BENCH_GENERATED) < 0 ? test : -1;
         table->rate = rate;
         table->separator = *separator;
@@ -239,6 +241,27 @@ static bool rate_is_whole(BenchTable *table, char **row, int rate, bool closes, 
     return row[rate + 1] || (!closes && (ended || has_deviation || !expects_deviation));
 }
 
+/* llama-bench does not escape the bars in a pattern of -ot, so they split its cell. */
+static void join_overrides(const BenchTable *table, char **row)
+{
+    int size = find_size(row);
+    int shift = size >= 0 && table->size >= 0 ? size - table->size : 0;
+    int surplus = find_test(row) - table->test - shift;
+    int at = table->overrides + shift;
+    if (table->overrides < 0 || table->overrides > table->test || at < 0 || surplus <= 0 ||
+        !strchr(row[at + surplus], '='))
+        return;
+    GString *rules = g_string_new(NULL);
+    for (int i = at; i <= at + surplus; i++) {
+        g_string_append(g_string_append(rules, i > at ? "|" : ""), row[i]);
+        g_free(row[i]);
+    }
+    g_string_replace(rules, "\\|", "|", 0); /* as a forum needs them */
+    row[at] = g_string_free(rules, FALSE);
+    char **rest = row + at + surplus + 1;
+    memmove(row + at + 1, rest, (g_strv_length(rest) + 1) * sizeof *row);
+}
+
 /* Rows are aligned by their size and their test, so a prefix or a lost column misleads no cell. */
 static bool read_short_row(BenchTable *table, const char *line, size_t number, bool ended)
 {
@@ -251,6 +274,8 @@ static bool read_short_row(BenchTable *table, const char *line, size_t number, b
     g_auto(GStrv) row = separator == ' ' ? split_spaced_row(table, line) : split(line, separator);
     if (!row)
         return false;
+    if (has_header && separator == '|')
+        join_overrides(table, row);
     int size = find_size(row);
     int test = find_test(row);
     if (test < 0) {

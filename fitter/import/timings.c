@@ -13,6 +13,8 @@ typedef struct {
     size_t prompt_line, line;
     const char *flag;
     bool may_be_cached;
+    double cached, prompt_seconds, seconds; /* Ollama's; 0 where it does not say */
+    bool tells_cached;
 } Request;
 
 struct Timings {
@@ -91,6 +93,16 @@ void timings_end(Timings *timings)
     timings->request = no_request;
 }
 
+bool timings_is_busy(const Timings *timings)
+{
+    return timings->running;
+}
+
+void timings_overlap(Timings *timings)
+{
+    timings->overlapped |= timings->running > 0;
+}
+
 static bool read_server_time(Timings *timings, const char *line, size_t number)
 {
     static Pattern time =
@@ -127,28 +139,73 @@ static bool read_server_line(Timings *timings, const char *line, size_t number)
     } else if (strstr(line, "| processing task")) {
         timings_end(timings);
         timings->overlapped |= ++timings->running > 1;
-    } else if (strstr(line, "draft acceptance")) {
-        timings->request.flag = "speculative";
     } else {
         return read_server_time(timings, line, number);
     }
     return true;
 }
 
+/* As Go prints it: "1m2.5s", "127.992ms". 0 if it is none. */
+static double read_duration(const char *text)
+{
+    static const struct {
+        const char *unit;
+        double seconds;
+    } units[] = {{"ms", 1e-3}, {"\u00b5s", 1e-6}, {"h", 3600}, {"m", 60}, {"s", 1}};
+    double seconds = 0;
+    while (*text) {
+        char *end = NULL;
+        double value = g_ascii_strtod(text, &end);
+        size_t i = 0;
+        while (i < G_N_ELEMENTS(units) && !g_str_has_prefix(end, units[i].unit))
+            i++;
+        if (i == G_N_ELEMENTS(units))
+            return 0;
+        seconds += value * units[i].seconds;
+        text = end + strlen(units[i].unit);
+    }
+    return seconds;
+}
+
+static bool contradicts(double tps, double tokens, double seconds)
+{
+    const double most_share = 0.05, rounding_tps = 0.005;
+    return seconds > 0 && fabs(tokens / seconds - tps) > most_share * tps + rounding_tps;
+}
+
+static void end_ollama_answer(Timings *timings)
+{
+    Request *request = &timings->request;
+    /* The count includes what came from the prompt cache, and the time does not. Only recent
+     * versions say how much that was. */
+    request->may_be_cached = timings->answers++ && !request->tells_cached;
+    request->prompt -= request->cached;
+    if (contradicts(request->prompt_tps, request->prompt, request->prompt_seconds) ||
+        contradicts(request->tps, request->generated, request->seconds))
+        request->flag = "contradicts_totals";
+    send_request(timings, "ollama", request->cached, 1);
+}
+
 static bool read_ollama_line(Timings *timings, const char *line, size_t number)
 {
-    static Pattern figure =
-        PATTERN("eval ", "(prompt )?eval (count|rate): +([\\d.,]+) token(?:\\(s\\)|s/s)");
+    static Pattern figure = PATTERN("eval ", "(prompt )?eval (?|(count|cached|rate): +([\\d.,]+) "
+                                             "token(?:\\(s\\)|s/s)|(duration): +(\\S+))");
     g_auto(GStrv) parts = pattern_match(&figure, line);
     if (!parts)
         return false;
     Request *request = &timings->request;
+    bool is_prompt = *parts[1];
     bool is_rate = g_str_equal(parts[2], "rate");
     double value = printed_number(parts[3]);
-    if (*parts[1] && !is_rate) {
+    if (g_str_equal(parts[2], "duration")) {
+        *(is_prompt ? &request->prompt_seconds : &request->seconds) = read_duration(parts[3]);
+    } else if (g_str_equal(parts[2], "cached")) {
+        request->cached = value;
+        request->tells_cached = true;
+    } else if (is_prompt && !is_rate) {
         timings_end(timings);
         request->prompt = value;
-    } else if (*parts[1]) {
+    } else if (is_prompt) {
         request->prompt_tps = value;
         request->prompt_line = number;
     } else if (!is_rate) {
@@ -156,10 +213,30 @@ static bool read_ollama_line(Timings *timings, const char *line, size_t number)
     } else {
         request->tps = value;
         request->line = number;
-        /* A later turn's count includes what came from the prompt cache, and its time does not. */
-        request->may_be_cached = timings->answers++;
-        send_request(timings, "ollama", 0, 1);
+        end_ollama_answer(timings);
     }
+    return true;
+}
+
+/* What mlx_lm.generate and mlx_vlm print below an answer. */
+static bool read_mlx_answer(Timings *timings, const char *line, size_t number)
+{
+    static Pattern figures =
+        PATTERN("tokens-per-sec", "(Prompt|Generation): (\\d+) tokens, ([\\d.,]+) tokens-per-sec");
+    g_auto(GStrv) parts = pattern_match(&figures, line);
+    if (!parts)
+        return false;
+    double tokens = printed_number(parts[2]);
+    double tps = printed_number(parts[3]);
+    if (*parts[1] == 'P') {
+        timings_end(timings);
+        timings->request = (Request){tokens, tps, NAN, NAN, .prompt_line = number};
+        return true;
+    }
+    timings->request.generated = tokens;
+    timings->request.tps = tps;
+    timings->request.line = number;
+    send_request(timings, "mlx", 0, 1);
     return true;
 }
 
@@ -196,5 +273,5 @@ static bool read_mlx_line(Timings *timings, const char *line, size_t number)
 bool timings_add_line(Timings *timings, const char *line, size_t number)
 {
     return read_server_line(timings, line, number) || read_ollama_line(timings, line, number) ||
-           read_mlx_line(timings, line, number);
+           read_mlx_line(timings, line, number) || read_mlx_answer(timings, line, number);
 }

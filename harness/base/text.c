@@ -19,7 +19,7 @@ struct TextReader {
     char *line;
     GError *pending; /* that a peek ran into */
     size_t line_length, line_number;
-    bool line_ended, repeat, after_cr, at_end;
+    bool line_ended, repeat, after_cr, at_end, in_hole;
 };
 
 TextReader *text_open_memory(const char *name, const char *bytes, size_t length)
@@ -101,11 +101,49 @@ static void open_decoder(TextReader *reader)
     reader->decoder = decoder == (GIConv)-1 ? NULL : decoder;
 }
 
+/* A crash leaves NUL bytes where data was never written. Within a line they become TEXT_HOLE, so
+ * that the halves of two numbers never join. No text in a wider encoding has so long a run after a
+ * valid line of UTF-8. */
+static void mend_holes(TextReader *reader)
+{
+    enum { SHORTEST_HOLE = 4 };
+    GString *raw = reader->raw;
+    const GString *text = reader->text;
+    if (!memchr(raw->str, 0, raw->len)) {
+        reader->in_hole = false;
+        return;
+    }
+    g_autoptr(GString) mended = g_string_sized_new(raw->len);
+    bool has_line = reader->line_number;
+    size_t at = 0;
+    while (at < raw->len) {
+        const char *end = NULL;
+        g_utf8_validate_len(raw->str + at, raw->len - at, &end);
+        size_t valid = (size_t)(end - raw->str) - at, hole = 0;
+        g_string_append_len(mended, raw->str + at, (gssize)valid);
+        has_line |= strcspn(raw->str + at, "\r\n") < valid;
+        at += valid;
+        while (at + hole < raw->len && !raw->str[at + hole])
+            hole++;
+        bool continues = reader->in_hole && !at && hole;
+        reader->in_hole = false;
+        if (!continues && (hole < SHORTEST_HOLE || !has_line))
+            break;
+        const GString *before = mended->len ? mended : text;
+        if (!continues && before->len && !strchr("\r\n", before->str[before->len - 1]))
+            g_string_append(mended, TEXT_HOLE);
+        reader->in_hole = (at += hole) == raw->len;
+    }
+    g_string_append_len(mended, raw->str + at, (gssize)(raw->len - at));
+    g_string_append_len(g_string_truncate(raw, 0), mended->str, (gssize)mended->len);
+}
+
 /* Moves raw to text, all but a character that the block's end cut in two. */
 static bool decode_block(TextReader *reader, GError **error)
 {
     GString *raw = reader->raw;
     if (!reader->decoder) {
+        mend_holes(reader);
         const char *end = NULL;
         g_utf8_validate_len(raw->str, raw->len, &end);
         size_t valid = (size_t)(end - raw->str);

@@ -5,6 +5,9 @@
 
 enum { TEXT_LINE_MAX_BYTES = 16 << 20 };
 
+/* Stands within a line for a run of NUL bytes, which a crash left in place of data. */
+#define TEXT_HOLE "\u2400"
+
 typedef struct TextReader TextReader;
 
 /* The path "-" is standard input. */

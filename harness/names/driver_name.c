@@ -12,9 +12,11 @@ static bool is_drivers(const char *text)
     NameWords words;
     (void)snprintf(inside, sizeof inside, "%.*s", (int)strcspn(text, ")"), text);
     words_split(inside, &(Spelling){0}, &words);
-    return words.count && (word_is_in(words.at->text, DRIVER_WORDS) || text_starts(inside, "0x") ||
-                           text_starts(inside, "AMD open-source") ||
-                           text_starts(inside, "AMD proprietary") || words_have(&words, "llvm"));
+    return words.count &&
+           (word_is_in(words.at->text, DRIVER_WORDS) || text_starts(inside, "0x") ||
+            text_starts(inside, "AMD open-source") || text_starts(inside, "AMD proprietary") ||
+            words_have(&words, "driver") || words_have(&words, "mesa") ||
+            text_is(inside, "MoltenVK") || words_have(&words, "llvm"));
 }
 
 /* lspci names the chip before the product: "GA102 [GeForce RTX 3090]", "Navi 31 [Radeon ...]". */
