@@ -1,6 +1,6 @@
 #include "fitter/commands/commands.h"
 #include "fitter/commands/log_notes.h"
-#include "fitter/import/log.h"
+#include "fitter/import/input.h"
 #include "harness/base/escape.h"
 
 #include <stdio.h>
@@ -59,9 +59,8 @@ static bool import_file(Import *import, const Sink *sink, const char *path, GErr
         return false;
     g_autoptr(LogNotes) notes = log_notes_new(import->name = text_name(text));
     import->notes = notes;
-    g_autoptr(BenchLog) log = bench_log_new(text, sink);
     import->rates = import->failures = 0;
-    if (!bench_log_read(log, error))
+    if (!input_read_foreign(text, sink, error))
         return false;
     if (import->rates || import->failures)
         cli_note("%s: %zu rate%s", import->name, import->rates, import->rates == 1 ? "" : "s");

@@ -3,6 +3,7 @@
 #include "fitter/commands/commands.h"
 #include "fitter/commands/setup_options.h"
 #include "fitter/commands/store_notes.h"
+#include "fitter/import/runs.h"
 #include "fitter/publish/calibration.h"
 #include "fitter/publish/sections.h"
 #include "fitter/publish/site.h"
@@ -89,7 +90,7 @@ static bool publish(const Constants *constants, const char *const *results,
 {
     g_autoptr(Records) records = *results ? records_new() : NULL;
     for (const char *const *path = results; *path; path++)
-        if (!records_read_once(records, *path, error))
+        if (!runs_read(records, *path, error))
             return false;
     if (records && !records->rows->len)
         return fail(error, ERROR_INPUT, "%s: holds no run records", *results);

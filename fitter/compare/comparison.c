@@ -1,5 +1,6 @@
 #include "fitter/compare/comparison.h"
 
+#include "fitter/import/reference.h"
 #include "harness/record/group.h"
 
 enum { MOST_NEIGHBOURS = 1000 };
@@ -314,6 +315,9 @@ Comparison *comparison_new(const Inputs *inputs, Axis axis, const char *baseline
                                g_array_new(FALSE, FALSE, sizeof(Unpaired)),
                                g_array_new(FALSE, FALSE, sizeof(Entry)),
                                group_records(inputs->records, group_cell_fields, has_rate)};
+    if (axis == BY_DEVICE || axis == BY_ENGINE)
+        reference_keep_meant(comparison->cells,
+                             axis == BY_DEVICE ? REFERENCE_HARDWARE : REFERENCE_ENGINES);
     for (guint i = 0; i < comparison->cells->len; i++) {
         GPtrArray *runs = comparison->cells->pdata[i];
         keep_confirming(runs);

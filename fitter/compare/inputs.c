@@ -1,5 +1,6 @@
 #include "fitter/compare/inputs.h"
 
+#include "fitter/import/runs.h"
 #include "harness/campaign/cell_state.h"
 #include "harness/campaign/folder.h"
 #include "harness/campaign/prepare.h"
@@ -110,7 +111,7 @@ static void check_folder(const char *folder, const Records *records, GPtrArray *
 static bool read_one(Inputs *inputs, const char *path, GPtrArray *splits, GError **error)
 {
     g_autoptr(Records) own = records_new();
-    if (!records_read(own, path, error))
+    if (!runs_read(own, path, error))
         return false;
     for (guint i = 0; i < own->rows->len; i++)
         records_add_once(inputs->records, records_at(own, i));
@@ -150,6 +151,7 @@ static void expand(const char *path, GPtrArray *found, GPtrArray *missing)
         else if (g_file_test(lock, G_FILE_TEST_EXISTS))
             g_ptr_array_add(missing, g_strdup_printf("%s: holds no runs", child));
     }
+    g_ptr_array_extend_and_steal(found, runs_reference_files(path));
     g_autofree char *lock = g_build_filename(path, FOLDER_LOCK, NULL);
     if (folder && g_file_test(lock, G_FILE_TEST_EXISTS))
         g_ptr_array_add(missing, g_strdup_printf("%s: holds no runs", path));

@@ -1,6 +1,7 @@
 #include "fitter/import/input.h"
 
 #include "fitter/import/log.h"
+#include "fitter/import/reference.h"
 #include "harness/base/csv.h"
 #include "harness/record/records.h"
 
@@ -26,6 +27,32 @@ static bool take_record(const Record *record, size_t line, void *data, GError **
 static bool read_records(TextReader *text, const Sink *sink, GError **error)
 {
     return records_visit(text, take_record, (void *)sink, error);
+}
+
+/* A rate that cannot be right becomes a flagged row, as in a log. */
+static bool take_reference_run(const Record *record, size_t line, void *data, GError **error)
+{
+    const Sink *sink = data;
+    g_autofree char *cause = g_strjoin(": ", record->status, record->reason, NULL);
+    if (!(record_rate(record) > 0)) {
+        sink->no_rate(sink->data, cause, line);
+        return true;
+    }
+    Observation row = observation_from_record(record);
+    row.tps = record_rate(record);
+    row.scenario.workload.n_tokens = reference_true_tokens(record);
+    row.provenance = record->protocol;
+    if (!record_is_ok(record))
+        row.flag = cause;
+    else if (record->full_offload != FLAG_YES)
+        row.flag = "offload_unclear";
+    observation_complete(&row, sink->catalogues);
+    return sink->row(sink->data, &row, line, error);
+}
+
+static bool read_reference(TextReader *text, const Sink *sink, GError **error)
+{
+    return reference_visit(text, sink, take_reference_run, (void *)sink, error);
 }
 
 static bool read_record_table(TextReader *text, const Sink *sink, GError **error)
@@ -69,6 +96,8 @@ static Reader reader_for(const char *line)
     char separator = 0;
     if (line[strspn(line, " \t")] == '{')
         return strstr(line, "\"schema\"") && strstr(line, "\"track\"") ? read_records : NULL;
+    if (reference_is_header(line))
+        return read_reference;
     if (!record_required[csv_count_names(line, record_required, &separator)])
         return read_record_table;
     size_t columns = csv_count_names(line, observation_required, &separator);
@@ -76,14 +105,14 @@ static Reader reader_for(const char *line)
     return columns >= ENOUGH_COLUMNS && !is_log ? read_table : NULL;
 }
 
-bool input_read(TextReader *text, const Sink *sink, GError **error)
+static bool read_any(TextReader *text, const Sink *sink, bool takes_ours, GError **error)
 {
     g_autoptr(BenchLog) log = bench_log_new(text, sink);
     GError *problem = NULL;
     for (char *line; text_line_number(text) < CSV_MAX_TITLE_LINES && !bench_log_has_begun(log) &&
                      (line = text_next_line(text, NULL, &problem));) {
         Reader reader = reader_for(line);
-        if (reader) {
+        if (reader && (takes_ours || reader == read_reference)) {
             text_unread_line(text);
             return reader(text, sink, error);
         }
@@ -93,4 +122,14 @@ bool input_read(TextReader *text, const Sink *sink, GError **error)
     if (problem)
         g_propagate_error(error, problem);
     return !problem && bench_log_read(log, error);
+}
+
+bool input_read(TextReader *text, const Sink *sink, GError **error)
+{
+    return read_any(text, sink, true, error);
+}
+
+bool input_read_foreign(TextReader *text, const Sink *sink, GError **error)
+{
+    return read_any(text, sink, false, error);
 }

@@ -44,7 +44,7 @@ static const char *const tests[] = {"tg", "pp", "pp+tg", NULL};
         TEXT(flag, "why the row is doubtful"), TEXT(device_raw, "the device as the log names it"), \
         TEXT(model_raw, "the model as the log names it"),                                          \
         TEXT(model_file, "the weight file's name"), TEXT(source, "who or what measured it"),       \
-        TEXT(provenance, "log, table or transcribed")
+        TEXT(provenance, "log, table, transcribed, or llm-bench with its mode")
 
 const Field observation_import_fields[] = {IMPORT_FIELDS, {0}};
 

@@ -1,5 +1,6 @@
 #include "fitter/publish/campaign_plots.h"
 
+#include "fitter/import/reference.h"
 #include "fitter/publish/plot.h"
 #include "harness/record/group.h"
 
@@ -34,7 +35,7 @@ static Dot dot_at(double x, Median y)
 
 static Dot by_length(const Result *result)
 {
-    return dot_at(result->run->n_tokens, result->rate);
+    return dot_at(reference_true_tokens(result->run), result->rate);
 }
 
 /* A logarithmic axis has no 0, and a short answer's own tokens are in the context too. */

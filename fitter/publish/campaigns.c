@@ -1,6 +1,7 @@
 /* What the campaigns measured: plots, medians, and how it was all set up. */
 #include "fitter/publish/campaign_plots.h"
 #include "fitter/publish/html.h"
+#include "fitter/publish/reference_tables.h"
 #include "fitter/publish/sections.h"
 #include "harness/record/group.h"
 #include "harness/record/summary.h"
@@ -111,6 +112,7 @@ void section_campaigns(Page *page, const Records *records, bool with_plots)
     page_paragraph(page, SAY(language, "results.intro"));
     if (count_groups(records, "synthetic", is_synthetic))
         page_paragraph(page, SAY(language, "campaign.random"));
+    reference_tables_add(page, records, with_plots);
     if (with_plots)
         add_plots(page, records);
     page_table(page, "medians", SAY(language, "results.medians"), summary_table(records), "notes");

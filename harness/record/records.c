@@ -122,26 +122,9 @@ static bool add_visited(const Record *record, G_GNUC_UNUSED size_t line, void *r
     return true;
 }
 
-static bool add_visited_once(const Record *record, G_GNUC_UNUSED size_t line, void *records,
-                             G_GNUC_UNUSED GError **error)
-{
-    records_add_once(records, record);
-    return true;
-}
-
-static bool read_with(RecordVisitor add, Records *records, const char *path, GError **error)
+bool records_read(Records *records, const char *path, GError **error)
 {
     g_autofree char *file = records_path(path);
     g_autoptr(TextReader) reader = text_open(file, error);
-    return reader && records_visit(reader, add, records, error);
-}
-
-bool records_read(Records *records, const char *path, GError **error)
-{
-    return read_with(add_visited, records, path, error);
-}
-
-bool records_read_once(Records *records, const char *path, GError **error)
-{
-    return read_with(add_visited_once, records, path, error);
+    return reader && records_visit(reader, add_visited, records, error);
 }

@@ -31,7 +31,6 @@ const Record *records_add(Records *records, const Record *record);
 void records_add_once(Records *records, const Record *record);
 /* Adds the records of a run folder or a JSONL file. */
 bool records_read(Records *records, const char *path, GError **error);
-bool records_read_once(Records *records, const char *path, GError **error);
 
 /* Adds a field to a hash, which is alike for equal values among the records of one Records. */
 guint64 records_hash_field(guint64 hash, const Field *field, const Record *record);
