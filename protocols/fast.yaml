@@ -5,6 +5,7 @@ version: 1
 
 warmup_input: 512
 warmup_output: 32
+starts: 3
 min_runs: 3
 tight: 5%
 settle: 1s

@@ -4,6 +4,7 @@
 #include "fitter/commands/sections.h"
 #include "fitter/compare/ranking.h"
 #include "fitter/predict/cells.h"
+#include "harness/campaign/budget.h"
 #include "harness/campaign/prepare.h"
 #include "harness/commands/manual.h"
 #include "harness/commands/progress.h"
@@ -98,7 +99,7 @@ static bool override(Campaign *campaign, const Options *options, GError **error)
     return true;
 }
 
-/* A resumed campaign keeps its seed, and needs no file: the folder has one. */
+/* A resumed campaign keeps its seed and its defaults, and needs no file: the folder has one. */
 static Campaign *load_campaign(const Options *options, const char *file, GError **error)
 {
     g_autofree char *stored_path = options->resume && options->out
@@ -109,11 +110,17 @@ static Campaign *load_campaign(const Options *options, const char *file, GError 
                                        : campaign_read(file ? file : stored_path, error);
     if (!campaign || !override(campaign, options, error))
         return NULL;
-    if (!campaign->settings.seed && stored_path && g_file_test(stored_path, G_FILE_TEST_EXISTS)) {
+    if (stored_path && g_file_test(stored_path, G_FILE_TEST_EXISTS)) {
         g_autoptr(Campaign) stored = campaign_read(stored_path, error);
         if (!stored)
             return NULL;
-        campaign->settings.seed = campaign_take(campaign, g_strdup(stored->settings.seed));
+        CampaignSettings *settings = &campaign->settings;
+        if (!settings->seed)
+            settings->seed = campaign_take(campaign, g_strdup(stored->settings.seed));
+        if (!settings->equal_threads)
+            settings->equal_threads = stored->settings.equal_threads;
+        settings->starts = known_or(settings->starts, stored->settings.starts);
+        campaign->is_resumed = true;
     }
     return g_steal_pointer(&campaign);
 }
@@ -230,11 +237,15 @@ static bool hash_models(Campaign *campaign, GError **error)
 }
 
 static bool run_campaign(Campaign *campaign, Folder *folder, const Surroundings *surroundings,
-                         GError **error)
+                         char **untried, GError **error)
 {
     g_autoptr(GArray) cells = plan_make(campaign, error);
     if (!cells || !folder_begin(folder, campaign, error))
         return false;
+    if ((campaign->cuts_batch = plan_cut_batch(campaign, folder_records(folder)))) {
+        g_array_unref(cells);
+        cells = plan_make(campaign, error);
+    }
     g_autofree char *plan = describe_plan(campaign, cells);
     cli_note("%s", plan);
     if (folder_records(folder)->rows->len)
@@ -247,6 +258,8 @@ static bool run_campaign(Campaign *campaign, Folder *folder, const Surroundings 
                              &progress, forecasts, begun_s, NULL};
     bool is_finished = runner_run(&options, error);
     progress_end(&progress);
+    if (known(campaign->settings.budget_min))
+        *untried = budget_untried(cells, folder_records(folder));
     return is_finished;
 }
 
@@ -265,12 +278,14 @@ static void print_results(const Records *records)
     sections_print(rankings, &is_first);
 }
 
-static bool report(const Records *records, const char *out, bool has_budget, GError **error)
+static bool report(const Records *records, const char *out, const char *untried, GError **error)
 {
     if (!records->rows->len) /* which is in order for a shard with no cells */
-        return !has_budget || fail(error, ERROR_INPUT, "the budget ended before the first run did");
+        return !untried || fail(error, ERROR_INPUT, "the budget ended before the first run did");
     g_autoptr(Table) failures = summary_failures(records);
     print_results(records);
+    if (untried)
+        cli_print("Not tried within the budget: %s.", untried);
     if (table_rows(failures)) {
         cli_print("%s", "");
         table_print(failures);
@@ -303,9 +318,9 @@ bool run_command_in(const Surroundings *surroundings, void *data, char **argumen
     g_autoptr(Folder) folder = folder_open(options->out, options->resume, error);
     if (!folder || !hash_models(campaign, error))
         return false;
-    if (run_campaign(campaign, folder, surroundings, error))
-        return report(folder_records(folder), options->out, known(campaign->settings.budget_min),
-                      error);
+    g_autofree char *untried = NULL;
+    if (run_campaign(campaign, folder, surroundings, &untried, error))
+        return report(folder_records(folder), options->out, untried, error);
     if ((*error)->code == ERROR_INTERRUPTED || (*error)->code == ERROR_IO)
         cli_note("The runs so far are kept. To go on: tokcal run --resume --out %s", options->out);
     return false;

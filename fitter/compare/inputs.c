@@ -1,7 +1,7 @@
 #include "fitter/compare/inputs.h"
 
 #include "fitter/import/runs.h"
-#include "harness/campaign/cell_state.h"
+#include "harness/campaign/budget.h"
 #include "harness/campaign/folder.h"
 #include "harness/campaign/prepare.h"
 
@@ -96,13 +96,19 @@ static void check_folder(const char *folder, const Records *records, GPtrArray *
         note_shard(splits, campaign,
                    records->rows->len ? records_at(records, 0)->machine
                                       : campaign->settings.machine);
-    /* A search leaves cells out on purpose. Its ranking says whether the winner was confirmed. */
+    /* A search leaves cells unfinished on purpose. Its ranking says whether the winner was
+     * confirmed. */
     guint left = cells && !known(campaign->settings.budget_min)
                      ? count_unfinished(campaign, cells, records)
                      : 0;
     if (!cells)
         g_ptr_array_add(missing, g_strdup_printf("%s: cannot tell whether it is finished: %s",
                                                  folder, cause->message));
+    g_autofree char *untried =
+        cells && known(campaign->settings.budget_min) ? budget_untried(cells, records) : NULL;
+    if (untried)
+        g_ptr_array_add(missing,
+                        g_strdup_printf("%s: not tried within the budget: %s", folder, untried));
     if (left)
         g_ptr_array_add(missing, g_strdup_printf("%s: %u of %u cells are not finished", folder,
                                                  left, cells->len));

@@ -153,6 +153,10 @@ static char *describe_fastest(const GArray *places)
     else if (fastest->first->stage)
         g_string_append(text,
                         ", but not confirmed: the search was cut short, or had too little time");
+    if (places->len > 1 &&
+        place_at(places, 1)->ratio.candidate > place_at(places, 0)->ratio.candidate)
+        g_string_append_printf(text, "; %s ran faster, but was not confirmed",
+                               side_name(BY_SETUP, place_at(places, 1)->entry->first, NULL));
     if (counts[PLACE_TIED])
         g_string_append_printf(text, "; %u cannot be told from it", counts[PLACE_TIED]);
     if (counts[PLACE_UNJUDGED])

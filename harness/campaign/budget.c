@@ -10,6 +10,7 @@ enum { MOST_FINALISTS = 3, LEAST_CONFIRMING = 3, MOST_CONFIRMING = 5, UNRELATED 
 static const double least_gain = 0.0005;   /* that another run must promise */
 static const double misfit_handicap = 0.2; /* the memory rules are cautious, so it may yet load */
 static const double outrun_lag = 1;
+static const double plausible_luck = 3; /* in standard deviations */
 static const double most_confirming_share = 0.45, slowest_run = 2.5, least_limit_s = 1;
 
 typedef struct Search Search;
@@ -83,6 +84,7 @@ static void set_up(Search *search, const Budget *budget, const CellForecast *for
         belief->predicted = log(track_is_prefill(candidate->cell->track) ? forecast->prefill_tps
                                                                          : forecast->gen_tps) -
                             (forecast->misfit ? misfit_handicap : 0);
+        belief->requests = log(engine_setup_requests(setup));
         /* Entries may differ in what no setting covers. */
         belief->levels[SETTING_COUNT] =
             (double)UNRELATED * g_str_hash(setup->sweep ? setup->entry_label : setup->label);
@@ -234,13 +236,17 @@ static double visit_s(const Candidate *visited)
     return visited->spent_s / visited->visits;
 }
 
-/* Of a fresh start with one run. Only the requests take longer where the rate is lower. */
-static double cost_s(const Candidate *candidate, const Candidate *leader)
+/* Of a fresh start with one run, if the rate is so many standard deviations over what is believed.
+ * Only the requests take longer where the rate is lower. */
+static double cost_s(const Candidate *candidate, const Candidate *leader, double luck)
 {
     if (candidate->visits)
         return visit_s(candidate);
     double work =
-        load_ratio(candidate, leader) * exp(leader->belief->mean - candidate->belief->mean);
+        load_ratio(candidate, leader) *
+        exp(leader->belief->mean - candidate->belief->mean - luck * candidate->belief->sd);
+    if (load_ratio(candidate, leader) > 1) /* more requests hardly end sooner */
+        work = fmax(work, 1);
     return (leader->spent_s + (work - 1) * leader->busy_s) / leader->visits;
 }
 
@@ -262,11 +268,28 @@ static Candidate *choose_trial(const Search *search, const Candidate *leader, do
             continue;
         double worth = one->belief->mean;
         if (leader) {
-            double gain = expected_gain(one->belief, leader->belief), cost = cost_s(one, leader);
+            double gain = expected_gain(one->belief, leader->belief), cost = cost_s(one, leader, 0);
             worth = gain > least_gain && cost <= left_s ? gain / cost : -INFINITY;
         }
         chosen = worth > most ? one : chosen;
         most = fmax(most, worth);
+    }
+    return chosen;
+}
+
+/* A belief is no measurement, so time that is to spare goes to those that have not run: first to
+ * one that so many standard deviations of luck would make the fastest. */
+static Candidate *choose_untried(const Search *search, const Candidate *leader, double luck,
+                                 double left_s)
+{
+    Candidate *chosen = NULL;
+    for (guint i = 0; i < search->candidates->len; i++) {
+        Candidate *one = candidate_at(search, i);
+        double lag = (leader->belief->mean - one->belief->mean) / one->belief->sd;
+        if (one->visits || one->state->is_done || lag > luck || cost_s(one, leader, 1) > left_s)
+            continue;
+        luck = lag;
+        chosen = one;
     }
     return chosen;
 }
@@ -301,22 +324,25 @@ static bool search_next(const Budget *budget, Search *search, double share_s, Vi
     double reserve_s =
         leader ? fmin(2.2 * LEAST_CONFIRMING * visit_s(leader), most_confirming_share * share_s)
                : 0;
+    double left_s = share_s - search->spent_s;
+    bool is_searching = !search->is_confirming || !leader;
     const Candidate *chosen =
-        search->is_confirming && leader
-            ? NULL
-            : choose_trial(search, leader, share_s - reserve_s - search->spent_s);
+        is_searching ? choose_trial(search, leader, left_s - reserve_s) : NULL;
+    if (!chosen && leader && is_searching)
+        chosen = choose_untried(search, leader, plausible_luck, left_s - reserve_s);
     *visit = (Visit){.is_fresh = true, .stage = STAGE_SEARCH, .limit_s = INFINITY};
-    if (chosen && leader)
-        visit->limit_s = least_limit_s + visit_s(leader) +
-                         slowest_run * leader->run_s * fmax(load_ratio(chosen, leader), 1);
     if (!chosen && leader) {
-        visit->stage = STAGE_CONFIRM;
         chosen = choose_finalist(finalists, share_s - search->searched_s);
-        if (chosen && budget->spent_s + visit_s(chosen) > budget->seconds)
-            return false;
+        if (chosen && budget->spent_s + visit_s(chosen) <= budget->seconds)
+            visit->stage = STAGE_CONFIRM;
+        else
+            chosen = choose_untried(search, leader, INFINITY, left_s);
     }
     if (!chosen)
         return false;
+    if (leader && text_is(visit->stage, STAGE_SEARCH))
+        visit->limit_s = least_limit_s + visit_s(leader) +
+                         slowest_run * leader->run_s * fmax(load_ratio(chosen, leader), 1);
     visit->index = (guint)(chosen - budget->candidates);
     visit->start = visit->last_run = chosen->state->run;
     return true;
@@ -350,4 +376,26 @@ bool budget_next(Budget *budget, const Records *records, Visit *visit)
         behind->is_done = true;
     }
     return false;
+}
+
+char *budget_untried(const GArray *cells, const Records *records)
+{
+    enum { MOST_NAMED = 20 };
+    g_autoptr(CellStates) states = cell_states_new(cells);
+    for (guint i = 0, index = 0; i < records->rows->len; i++)
+        if (records_at(records, i)->warmup != FLAG_YES &&
+            cell_states_find(states, records_at(records, i), &index))
+            states->of[index].is_done = true;
+    g_autoptr(GString) names = g_string_new(NULL);
+    guint count = 0;
+    for (guint i = 0; i < cells->len; i++) {
+        const PlanCell *cell = &g_array_index(cells, PlanCell, i);
+        if (!states->of[i].is_done && count++ < MOST_NAMED)
+            g_string_append_printf(names, "%s%s (%s%s%s)", names->len ? "; " : "",
+                                   cell->engine->label, cell->model ? cell->model->name : "",
+                                   cell->model ? ", " : "", cell->track->id);
+    }
+    if (count > MOST_NAMED)
+        g_string_append_printf(names, "; and %u more", count - MOST_NAMED);
+    return count ? g_strdup(names->str) : NULL;
 }

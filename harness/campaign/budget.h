@@ -13,7 +13,10 @@ Budget *budget_new(const CellStates *states, const CellForecast *forecasts, doub
 void budget_free(Budget *budget);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Budget, budget_free)
 
-/* False once nothing is left that is worth its time. The records may only have grown. */
+/* False once the fastest is confirmed, and no set-up that has not run fits the time.
+ * The records may only have grown. */
 bool budget_next(Budget *budget, const Records *records, Visit *visit);
 
 double budget_spent_s(const Records *records);
+/* Names the cells that have no record, or is NULL if all have. Free with g_free. */
+char *budget_untried(const GArray *cells, const Records *records);

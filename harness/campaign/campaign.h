@@ -9,7 +9,7 @@ typedef struct {
     const char *name, *protocol, *seed, *shard, *machine, *device, *prompts;
     GPtrArray *tracks;
     double bandwidth_gbs, context, runs, warmup, starts, budget_min, timeout, calm_wait;
-    Flag no_pause, allow_load;
+    Flag no_pause, allow_load, equal_threads;
     Settings engine; /* for the engines that do not have their own */
     const char *cache_type;
     Sweep lists; /* likewise; campaign_fields leaves them out */
@@ -25,7 +25,7 @@ typedef struct {
 #define CAMPAIGN_FIELDS(base, tracks_key, setting_rows)                                            \
     TEXT_FIELD("name", CAMPAIGN_AT(base, name), "the campaign's name"),                            \
         LIST_FIELD(tracks_key, CAMPAIGN_AT(base, tracks),                                          \
-                   "gen-128, prefill-2k, gen-128@32k, ...; repeats (default: the protocol's)",     \
+                   "gen-128, prefill-2k, prefill-256@32k, ...; repeats (default: the protocol's)", \
                    .placeholder = "ID"),                                                           \
         TEXT_FIELD("protocol", CAMPAIGN_AT(base, protocol),                                        \
                    "reference (default), fast, quick, or a YAML file"),                            \
@@ -35,7 +35,7 @@ typedef struct {
                      .unit = UNIT_COUNT, .max = PROTOCOL_MAX_RUNS),                                \
         NUMBER_FIELD(                                                                              \
             "starts", CAMPAIGN_AT(base, starts),                                                   \
-            "spread the runs over this many fresh starts, in turns (default: 1; sweeps, 3)",       \
+            "fresh starts to spread the runs over, in turns (default: 1; fast, quick, sweeps: 3)", \
             .unit = UNIT_COUNT, .min = 1, .max = PROTOCOL_MAX_RUNS),                               \
         NUMBER_FIELD("budget", CAMPAIGN_AT(base, budget_min),                                      \
                      "look for the fastest set-up for this long, instead of measuring all",        \
@@ -53,6 +53,8 @@ typedef struct {
                      .placeholder = "SECONDS"),                                                    \
         FLAG_FIELD("allow_load", CAMPAIGN_AT(base, allow_load),                                    \
                    "keep runs that other work disturbed; they are marked, and never fitted"),      \
+        FLAG_FIELD("equal_threads", CAMPAIGN_AT(base, equal_threads),                              \
+                   "on a processor, a thread for each core (default: with several engines)"),      \
         setting_rows TEXT_FIELD("seed", CAMPAIGN_AT(base, seed), "of the order (default: random)", \
                                 .placeholder = "N"),                                               \
         TEXT_FIELD("prompts", CAMPAIGN_AT(base, prompts),                                          \
@@ -83,6 +85,8 @@ typedef struct {
     GStringChunk *strings;
 
     Machine *machine; /* NULL unless it is to run here; owned */
+    bool is_resumed;  /* so it has the defaults that it began with */
+    bool cuts_batch;  /* it began when our own choice of a context could be under the batch */
 
     /* From campaign_prepare. */
     Protocol protocol;

@@ -56,11 +56,35 @@ static double real_prompt_tokens(const Campaign *campaign)
     return known_or(template_tokens + bytes / least_bytes_per_token, 0);
 }
 
+/* Engines cut a batch to the context, and the set-ups would then differ in more than was asked. */
+static double batch_context(const Campaign *campaign)
+{
+    double least = SHAPE_CACHE_PADDING;
+    for (guint i = 0; i < campaign->setups->len && !campaign->cuts_batch; i++) {
+        const EngineSetup *setup = campaign->setups->pdata[i];
+        double sharing = setup->ops->batches_each_request ? 1 : engine_setup_requests(setup);
+        if (setup->ops->settings && setup->ops->settings() & SETTING_BIT(n_batch) &&
+            !setup->ops->bench_start)
+            least = fmax(least, setup->settings.n_batch / sharing);
+    }
+    return least;
+}
+
+bool plan_cut_batch(const Campaign *campaign, const Records *records)
+{
+    double least = batch_context(campaign);
+    for (guint i = 0; i < records->rows->len; i++)
+        if (records_at(records, i)->context < least && records_at(records, i)->model_sha256)
+            return true;
+    return false;
+}
+
 /* A model's own context for each of many requests would rarely fit. Every set-up gets the same, so
  * that they can be compared. Prompts that are sent as text come out a little long. */
-static double needed_context(const Ranked *cells, guint count, double most, double real_tokens)
+static double needed_context(const Ranked *cells, guint count, double least, double most,
+                             double real_tokens)
 {
-    double needed = SHAPE_CACHE_PADDING;
+    double needed = least;
     for (guint i = 0; i < count; i++) {
         const Track *track = cells[i].cell.track;
         if (real_tokens > 0 && !track_is_prefill(track) && cell_fits(&cells[i].cell, most, NULL))
@@ -94,7 +118,8 @@ static void add_tracks(const Campaign *campaign, const EngineSetup *engine, guin
     if (!model || known(given) || first == all->len || !loads_several(campaign))
         return;
     Ranked *own = &g_array_index(all, Ranked, first);
-    double needed = needed_context(own, all->len - first, context, real_prompt_tokens(campaign));
+    double needed = needed_context(own, all->len - first, batch_context(campaign), context,
+                                   real_prompt_tokens(campaign));
     /* A track that is too long is to be told so by the model's limit, and not by ours. */
     for (guint i = 0; i < all->len - first; i++)
         own[i].cell.context =
@@ -180,7 +205,10 @@ double plan_pauses(const Protocol *protocol, const GArray *cells, const double *
 
 double plan_last_run(const Protocol *protocol, const PlanCell *cell, double start)
 {
-    return ceil(start * protocol->runs / cell->starts);
+    /* The runs that may not be needed all belong to the last start. */
+    double spread =
+        fmin(fmax(known_or(protocol->min_runs, protocol->runs), cell->starts), protocol->runs);
+    return start < cell->starts ? ceil(start * spread / cell->starts) : protocol->runs;
 }
 
 static double request_seconds(const PlanCell *cell, const CellForecast *forecast, double input,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "harness/campaign/campaign.h"
+#include "harness/record/records.h"
 
 enum { PLAN_MAX_CELLS = 100000 };
 
@@ -31,6 +32,9 @@ typedef struct {
 
 /* The shard's Cells. Engines, an engine's models and a model's tracks are shuffled by the seed. */
 GArray *plan_make(const Campaign *campaign, GError **error);
+
+/* Whether these runs of the campaign had a context under the batch, as an earlier release chose. */
+bool plan_cut_batch(const Campaign *campaign, const Records *records);
 
 /* Whether the cell's tokens fit in a context, which may be unknown. Else a fault. */
 bool cell_fits(const PlanCell *cell, double context, GError **error);

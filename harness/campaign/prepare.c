@@ -69,7 +69,7 @@ static bool prepare_prompts(Campaign *campaign, GError **error)
     return true;
 }
 
-static bool prepare_protocol(Campaign *campaign, GError **error)
+static bool prepare_protocol(Campaign *campaign, double *starts, GError **error)
 {
     CampaignSettings *settings = &campaign->settings;
     if (!settings->protocol && known(settings->budget_min))
@@ -81,6 +81,9 @@ static bool prepare_protocol(Campaign *campaign, GError **error)
     if (!settings->protocol)
         settings->protocol = campaign->protocol.name;
     override_protocol(&campaign->protocol, settings);
+    /* They become the campaign's: results compare whatever their starts, so no hash has them. */
+    *starts = campaign->protocol.starts;
+    campaign->protocol.starts = NAN;
 
     /* Time-outs change no figure, so results that differ only in them stay comparable. */
     Protocol hashed = campaign->protocol;
@@ -279,6 +282,23 @@ static bool has_work(const Campaign *campaign, const EngineSetup *engine)
     return engine->url;
 }
 
+/* Only an engine that we start has fresh starts, or threads of our choosing. */
+static void add_fair_defaults(Campaign *campaign, double starts)
+{
+    CampaignSettings *settings = &campaign->settings;
+    const EngineOps *launched = NULL;
+    for (guint i = 0; i < campaign->engines->len; i++) {
+        const EngineSetup *setup = campaign->engines->pdata[i];
+        if (setup->url)
+            continue;
+        if (launched && launched != setup->ops && !settings->equal_threads)
+            settings->equal_threads = FLAG_YES;
+        launched = setup->ops;
+    }
+    if (launched && known(starts) && !known(settings->budget_min))
+        settings->starts = known_or(settings->starts, fmin(starts, campaign->protocol.runs));
+}
+
 static bool check_schedule(const Campaign *campaign, GError **error)
 {
     const CampaignSettings *settings = &campaign->settings;
@@ -298,8 +318,9 @@ static bool check_schedule(const Campaign *campaign, GError **error)
 
 bool campaign_prepare(Campaign *campaign, GPtrArray *missing, GError **error)
 {
+    double starts = NAN;
     campaign_anchor_files(campaign, NULL);
-    if (!prepare_prompts(campaign, error) || !prepare_protocol(campaign, error) ||
+    if (!prepare_prompts(campaign, error) || !prepare_protocol(campaign, &starts, error) ||
         !prepare_order(campaign, error) || !prepare_device(campaign, error))
         return false;
     for (guint i = 0; i < campaign->engines->len; i++)
@@ -321,6 +342,8 @@ bool campaign_prepare(Campaign *campaign, GPtrArray *missing, GError **error)
             return fail(error, ERROR_INPUT, "%s: %s has no model that it loads", setup->place,
                         setup->label);
     }
+    if (!campaign->is_resumed)
+        add_fair_defaults(campaign, starts);
     return check_schedule(campaign, error);
 }
 

@@ -22,6 +22,8 @@ const Field protocol_fields[] = {
     TOKENS(warmup_input, "a warm-up's prompt has at most this many tokens", .min = 64),
     TOKENS(warmup_output, "a warm-up generates at most this many tokens", .min = 2),
     COUNT(runs, "measured runs of a track", .min = 1, .max = PROTOCOL_MAX_RUNS),
+    COUNT(starts, "the campaign's default for the fresh starts that they are spread over", .min = 1,
+          .max = PROTOCOL_MAX_RUNS),
     COUNT(min_runs, "a track ends once this many runs, and three quarters of all, are tight",
           .min = 3),
     NUMBER_FIELD("tight", AT(tight_percent), "tight means this near the median",

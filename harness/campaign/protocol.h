@@ -16,7 +16,7 @@ typedef struct {
 typedef struct {
     const char *name, *version;
     double warmup, warmup_input, warmup_output;
-    double runs, min_runs, tight_percent, retries;
+    double runs, starts, min_runs, tight_percent, retries;
     double pause_run, pause_track, pause_model, pause_engine, settle;
     double thermal_limit_c, cooldown, max_cooldowns;
     Settings settings;

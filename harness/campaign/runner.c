@@ -123,6 +123,7 @@ static bool start_engine(Runner *runner, GError **error)
     engine_set_model(runner->engine, model ? model->path : NULL, model ? model->model : NULL,
                      cell->context, log_path);
     runner->engine->keeps_prompts = track_is_turn(cell->track);
+    runner->engine->equal_threads = campaign->settings.equal_threads == FLAG_YES;
     runner->sizer.engine = NULL;
     return engine_start(runner->engine, error);
 }
@@ -189,8 +190,6 @@ static bool await_calm(Runner *runner, GError **error)
     return has_waited;
 }
 
-/* After the last cool-down the run starts all the same. A device that still slows itself down is
- * given as long as other work is. */
 static bool cool_down(Runner *runner, GError **error)
 {
     const Protocol *protocol = runner->protocol;
@@ -198,13 +197,7 @@ static bool cool_down(Runner *runner, GError **error)
     watch_focus(&watch);
     for (int i = 0; watch.monitor; i++) {
         MachineState state = monitor_read(watch.monitor);
-        bool is_slowed = state.throttled == FLAG_YES || state.overheated == FLAG_YES;
-        bool is_hot = is_slowed || state.temperature_c > protocol->thermal_limit_c ||
-                      (!i && runner->was_too_hot);
-        bool has_time = i < protocol->max_cooldowns ||
-                        (is_slowed &&
-                         i * fmax(protocol->cooldown, 1) < wait_longest(runner->options->campaign));
-        if (!is_hot || !has_time)
+        if (!wait_needs_cooling(runner->options->campaign, &state, i, runner->was_too_hot))
             break;
         tell(runner, STEP_COOL, state.temperature_c, NULL);
         if (!runner->options->surroundings->sleep(protocol->cooldown, error))

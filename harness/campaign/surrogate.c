@@ -10,6 +10,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(gsl_vector, gsl_vector_free)
 /* Standard deviations, in natural logarithms. A setting may hardly matter, or halve the rate. */
 static const double effect_sds[] = {0.02, 0.06, 0.2, 0.6}, usual_effect_sd = 0.2;
 static const double level_sd = 1, slope_sd = 0.3; /* by which the predictions as a whole are off */
+static const double trend_sd = 0.5; /* a total may stay as it is, or grow as the requests do */
 static const double pair_share = 0.4, own_sd = 0.01, neighbour_correlation = 0.6;
 static const double usual_noise_sd = 0.03, usual_noise_weight = 2;
 enum { MOST_TUNED = 64 }; /* set-ups that the effects' sizes are estimated from */
@@ -17,7 +18,7 @@ enum { MOST_TUNED = 64 }; /* set-ups that the effects' sizes are estimated from 
 typedef struct {
     GPtrArray *seen;
     double effect_sds[SURROGATE_FACTORS]; /* 0 for a factor that does not vary */
-    double centre, offset, noise_variance;
+    double centre, requests, offset, noise_variance;
 } Process;
 
 static double covariance(const Process *process, const Belief *a, const Belief *b)
@@ -34,6 +35,8 @@ static double covariance(const Process *process, const Belief *a, const Belief *
     return level_sd * level_sd + single + pair_share * pair_share * (sum * sum - squares) / 2 +
            slope_sd * slope_sd * (a->predicted - process->centre) *
                (b->predicted - process->centre) +
+           trend_sd * trend_sd * (a->requests - process->requests) *
+               (b->requests - process->requests) +
            (a == b ? own_sd * own_sd : 0);
 }
 
@@ -84,6 +87,7 @@ static Process describe(Belief *beliefs, size_t count)
     double freedom = usual_noise_weight;
     for (Belief *one = beliefs; one < beliefs + count; one++) {
         process.centre += one->predicted / (double)count;
+        process.requests += one->requests / (double)count;
         for (size_t i = 0; i < SURROGATE_FACTORS; i++)
             if (one->levels[i] != beliefs->levels[i])
                 process.effect_sds[i] = usual_effect_sd;

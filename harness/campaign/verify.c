@@ -83,19 +83,65 @@ static bool verify_first_chunk(const Record *record, const Reply *reply, GError 
     return true;
 }
 
-/* Whether the server's counts and its own clock agree with what came, and when. */
-static bool verify_consistent(const Record *record, const Reply *reply, GError **error)
+/* The parts of one token come together. */
+static double count_arrivals(const Reply *reply)
 {
+    guint count = reply->pieces->len, arrivals = 1;
+    double usual_s = (piece_at(reply, count - 1)->at_s - piece_at(reply, 0)->at_s) / count;
+    for (guint i = 1; i < count; i++)
+        arrivals += piece_at(reply, i)->at_s - piece_at(reply, i - 1)->at_s > usual_s / 4;
+    return (double)arrivals - reply->empty_pieces;
+}
+
+/* By how much so many gaps at one end took longer than twice the pace of the others allows. */
+static double end_excess_s(const Reply *reply, guint gaps, bool is_start)
+{
+    guint last = reply->pieces->len - 1;
+    double first_s = piece_at(reply, 0)->at_s, last_s = piece_at(reply, last)->at_s;
+    double end_s = is_start ? piece_at(reply, gaps)->at_s - first_s
+                            : last_s - piece_at(reply, last - gaps)->at_s;
+    return end_s - 2 * gaps * (last_s - first_s - end_s) / MAX(last - gaps, 1);
+}
+
+/* More chunks than tokens are parts of tokens, or else the count is short or some text is not the
+ * model's. Only the first leaves the figures right. */
+static bool verify_chunks(const Record *record, const Reply *reply, GError **error)
+{
+    const double most_share = 0.02, least_s = 0.01, few = 8;
     /* Some servers send a token letter by letter, but none sends several words for one. */
-    const double most_chunks_per_token = 1.25, most_bytes_per_token = 12, least_word_bytes = 3,
-                 few = 8;
-    const double most_ratio = 1.25, slack_s = 0.1;
-    double chunks = reply->pieces->len, bytes = text_bytes(reply, reply->pieces->len);
-    if (chunks > most_chunks_per_token * record->output_tokens + few &&
-        (bytes > least_word_bytes * chunks || bytes > most_bytes_per_token * record->output_tokens))
+    const double least_letters = 1.5, most_letter_bytes = 3, most_bytes_per_token = 12;
+    double tokens = record->output_tokens, chunks = reply->pieces->len;
+    if (!(chunks > tokens && tokens > 0))
+        return true;
+    bool is_prefill = text_is(record->test, "pp");
+    double bytes = text_bytes(reply, reply->pieces->len), texts = chunks - reply->empty_pieces;
+    double most = (1 + most_share) * tokens + (is_prefill ? few : 1);
+    bool is_spelt = texts >= least_letters * tokens && bytes <= most_letter_bytes * chunks &&
+                    bytes <= most_bytes_per_token * tokens;
+    bool is_whole = reply->hit_limit || texts == record->n_tokens;
+    bool is_short = !is_prefill && is_whole && tokens < record->n_tokens && texts > most;
+    bool is_wordy = texts > most + few && bytes > most_bytes_per_token * tokens;
+    if (is_short || is_wordy || (count_arrivals(reply) > most && !is_spelt))
         return fault(error, FAULT_INCONSISTENT,
                      "%.0f chunks of %.0f bytes came, and the server counts %.0f tokens", chunks,
-                     bytes, record->output_tokens);
+                     bytes, tokens);
+    double timed_s = (is_prefill ? record->ttft_ms : record->duration_ms - record->ttft_ms) / 1000;
+    /* Beside other requests, an answer's start waits for their prompts. */
+    double before = record->settings.n_parallel > 1 ? 0 : fmax(texts - tokens, 0);
+    double after = is_prefill ? 0 : chunks - tokens;
+    double excess_s =
+        fmax(end_excess_s(reply, (guint)before, true), end_excess_s(reply, (guint)after, false));
+    if (excess_s > fmax(most_share * timed_s, least_s))
+        return fault(error, FAULT_INCONSISTENT,
+                     "%.0f chunks more than tokens came, and stand %.0f ms apart from the answer",
+                     chunks - tokens, 1000 * excess_s);
+    return true;
+}
+
+/* Whether the server's own clock agrees with when the answer came. */
+static bool verify_clock(const Record *record, const Reply *reply, GError **error)
+{
+    const double most_ratio = 1.25, slack_s = 0.1;
     double ttft_s = record->ttft_ms / 1000, span_s = record->duration_ms / 1000 - ttft_s;
     if (reply->prompt_s > most_ratio * ttft_s + slack_s)
         return fault(error, FAULT_INCONSISTENT,
@@ -146,7 +192,7 @@ bool verify_reply(const Record *record, const Reply *reply, const Prompt *prompt
         return fault(error, FAULT_SHORT_OUTPUT, "the answer is empty");
     return (is_prefill ? verify_first_chunk(record, reply, error)
                        : verify_generation(record, reply, protocol, error)) &&
-           verify_consistent(record, reply, error);
+           verify_chunks(record, reply, error) && verify_clock(record, reply, error);
 }
 
 /* An answer that was queued begins as another ends, so a few pieces in common prove nothing. */

@@ -68,3 +68,15 @@ bool wait_for_calm(const Surroundings *surroundings, double limit, double least_
     }
     return true;
 }
+
+bool wait_needs_cooling(const Campaign *campaign, const MachineState *state, int done,
+                        bool was_too_hot)
+{
+    const Protocol *protocol = &campaign->protocol;
+    bool is_slowed = state->throttled == FLAG_YES || state->overheated == FLAG_YES;
+    bool is_hot =
+        is_slowed || state->temperature_c > protocol->thermal_limit_c || (!done && was_too_hot);
+    bool has_time = done < protocol->max_cooldowns ||
+                    (is_slowed && done * fmax(protocol->cooldown, 1) < wait_longest(campaign));
+    return is_hot && has_time;
+}

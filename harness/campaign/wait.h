@@ -26,3 +26,8 @@ double wait_longest(const Campaign *campaign);
  * than most_s. *load and *is_calm are of the last second. */
 bool wait_for_calm(const Surroundings *surroundings, double limit, double least_s, double most_s,
                    double *load, bool *is_calm, GError **error);
+
+/* Whether to cool down once more after so many times. After the last the run starts all the same,
+ * but a device that still slows itself down is given as long as other work is. */
+bool wait_needs_cooling(const Campaign *campaign, const MachineState *state, int done,
+                        bool was_too_hot);

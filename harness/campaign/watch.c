@@ -44,6 +44,8 @@ void watch_end(const Watch *watch, MachineState *state)
         return;
     watch_focus(watch);
     *state = monitor_end(watch->monitor);
+    if (engine->child) /* the samples can miss the peak of a process that has come and gone */
+        state->peak_memory_bytes = fmax(state->peak_memory_bytes, child_peak_bytes(engine->child));
     double window_s = clock_now() - watch->start_s, cores = needed_cores(engine);
     /* The work of processes that are not ours cannot be told from other work while they run. */
     bool is_ours = engine->child && !text_is(engine->facts.backend, "rpc");

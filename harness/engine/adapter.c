@@ -134,8 +134,20 @@ void command_add_arguments(const Engine *engine, GPtrArray *command)
 bool engine_spawn(Engine *engine, GPtrArray *command, char **env, GError **error)
 {
     g_clear_pointer(&engine->child, child_stop);
+    engine->started_s = clock_now();
+    engine->facts.load_s = NAN;
     engine->child = child_start((const char *const *)command->pdata, env, engine->log_path, error);
     return engine->child;
+}
+
+void engine_note_ready(Engine *engine)
+{
+    engine->facts.load_s = round(1000 * (clock_now() - engine->started_s)) / 1000;
+}
+
+double engine_load_step_s(const Engine *engine)
+{
+    return CLAMP((clock_now() - engine->started_s) / 32, 0.01, 0.5);
 }
 
 double engine_load_seconds(const Engine *engine)
@@ -177,13 +189,15 @@ bool engine_await(Engine *engine, const char *path, GError **error)
             return engine_fault_ended(engine, FAULT_LOAD, error);
         g_auto(HttpCall) call = {.url = engine_printf(engine, "%s%s", engine->url, path),
                                  .deadline_s = clock_now() + CALL_S};
-        if (http_call(&call, NULL) && call.status == 200)
+        if (http_call(&call, NULL) && call.status == 200) {
+            engine_note_ready(engine);
             return true;
+        }
         double waited = clock_now() - start;
         if (waited > engine_load_seconds(engine))
             return fault(error, FAULT_LOAD, "%s was not ready after %.0f s", engine->setup->name,
                          waited);
-        if (!clock_sleep(CLAMP(waited / 8, 0.01, 0.5), error))
+        if (!clock_sleep(engine_load_step_s(engine), error))
             return false;
     }
 }
@@ -261,7 +275,10 @@ bool engine_expect(const char *setting, double asked, double got, GError **error
 void engine_limit_threads(Engine *engine)
 {
     const Hardware *hardware = machine_hardware(engine->machine);
-    if (hardware->is_limited && !known(engine->asked.n_threads))
+    bool computes = engine_is_on_processor(engine) || engine->asked.n_gpu_layers >= 0 ||
+                    engine->asked.n_cpu_moe > 0 || engine->setup->offload == FLAG_YES;
+    if ((hardware->is_limited || (engine->equal_threads && computes)) &&
+        !known(engine->asked.n_threads))
         engine->asked.n_threads = hardware->cores;
 }
 

@@ -36,7 +36,11 @@ bool engine_make_scratch(Engine *engine, GError **error);
 bool engine_put_text(Engine *engine, const char *path, const char *text, GError **error);
 bool engine_put_link(Engine *engine, const char *path, const char *target, GError **error);
 bool engine_spawn(Engine *engine, GPtrArray *command, char **env, GError **error);
-/* Waits for path to answer 200 while watching the child. */
+/* Sets the facts' load_s. An engine that loads its model later calls it again. */
+void engine_note_ready(Engine *engine);
+/* How long to wait between two looks at a load, so that its time errs by a few per cent at most. */
+double engine_load_step_s(const Engine *engine);
+/* Waits for path to answer 200 while watching the child, and notes that it is ready. */
 bool engine_await(Engine *engine, const char *path, GError **error);
 /* How long loading the model may take. */
 double engine_load_seconds(const Engine *engine);
@@ -60,7 +64,8 @@ void engine_adopt_model(Engine *engine, const char *path);
 bool engine_expect(const char *setting, double asked, double got, GError **error);
 
 /* Unless threads were asked for, asks for those that an affinity or a cgroup leaves: llama.cpp and
- * Ollama count the whole machine's. */
+ * Ollama count the whole machine's. With equal_threads, for one a core if the processor computes.
+ */
 void engine_limit_threads(Engine *engine);
 
 /* The first group of the pattern's last match in text, or NULL. ^ and $ match at each line. */

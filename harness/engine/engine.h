@@ -98,6 +98,7 @@ typedef struct {
     double context;         /* of each request; NAN if neither campaign nor model says */
     const char *log_path;
     bool keeps_prompts; /* it is started with its prompt cache on, for turns */
+    bool equal_threads; /* it is compared with others, which would choose other numbers */
 
     const char *url;  /* without /v1 */
     const char *port; /* for launch; url has it */
@@ -106,6 +107,7 @@ typedef struct {
     const char *generate_path; /* starts as the ops' */
     const char *scratch;       /* a folder that launch made; removed when the engine stops */
     Child *child;
+    double started_s; /* from when the load counts */
     unsigned can; /* starts as the ops'; attaching takes CAN_RESTART and CAN_DISABLE_CACHE away */
 
     /* What the engine says of itself: backend, engine_version, context, full_offload and so on.
@@ -127,6 +129,7 @@ struct EngineOps {
     const char *install;        /* a remedy for when the program is missing */
     const char *const *formats; /* of Model, that it loads */
     unsigned can;
+    bool batches_each_request; /* and so cuts the batch to one request's context */
 
     /* Optional: the settings that it takes, but for parallel, which every server does. */
     SettingSet (*settings)(void);

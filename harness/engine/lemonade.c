@@ -61,6 +61,7 @@ static bool load(Engine *engine, GError **error)
     if (setup->backend)
         cJSON_AddStringToObject(body, "llamacpp_backend", setup->backend);
     g_autoptr(cJSON) reply = engine_call(engine, "/v1/load", body, error);
+    engine_note_ready(engine);
     return reply;
 }
 

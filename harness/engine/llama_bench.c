@@ -40,24 +40,27 @@ static bool await_end(Engine *engine, const Bench *bench, GError **error)
 {
     double heard_s = clock_now();
     size_t heard_bytes = 0;
-    while (!child_wait(engine->child, 0.5)) {
+    for (bool is_loading = true;;) {
+        bool has_ended = child_wait(engine->child, is_loading ? engine_load_step_s(engine) : 0.5);
+        const char *log = child_output(engine->child);
+        if (is_loading && engine_match(engine, log, "(benchmark \\S+ .* run)")) {
+            engine_note_ready(engine);
+            is_loading = false;
+        }
+        if (has_ended)
+            return child_succeeded(engine->child) ||
+                   engine_fault_ended(engine, is_loading ? FAULT_LOAD : FAULT_FAILED, error);
         if (!clock_may_continue(error))
             return false;
-        const char *log = child_output(engine->child);
         if (strlen(log) != heard_bytes) {
             heard_bytes = strlen(log);
             heard_s = clock_now();
         }
-        bool is_loading = !strstr(log, " run");
         if (clock_now() - heard_s >
             bench->timeout_s + (is_loading ? engine_load_seconds(engine) : 0))
             return fault(error, FAULT_TIMEOUT, "timed out: llama-bench was silent for %.0f s",
                          clock_now() - heard_s);
     }
-    if (child_succeeded(engine->child))
-        return true;
-    bool was_loaded = engine_match(engine, child_output(engine->child), "(benchmark \\S+ .* run)");
-    return engine_fault_ended(engine, was_loaded ? FAULT_FAILED : FAULT_LOAD, error);
 }
 
 static bool read_result(Engine *engine, const Bench *bench, int test, const cJSON *result,

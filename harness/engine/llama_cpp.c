@@ -227,11 +227,12 @@ static Settings expected_settings(const Engine *engine)
     const Settings *facts = &engine->facts.settings;
     Settings expected = engine->asked;
     /* llama.cpp shrinks a batch to the context, which changes nothing that is measured. */
-    double context =
-        known_or(engine->facts.context, engine->context) * engine_setup_requests(engine->setup);
-    if (facts->n_batch == context)
+    double own = known_or(engine->facts.context, engine->context);
+    double all = own * engine_setup_requests(engine->setup);
+    double least = engine->setup->ops->batches_each_request ? own : all;
+    if (facts->n_batch == all || facts->n_batch == least)
         expected.n_batch = NAN;
-    if (facts->n_ubatch == context)
+    if (facts->n_ubatch == all || facts->n_ubatch == least)
         expected.n_ubatch = NAN;
     if (engine->model && expected.n_gpu_layers > engine->model->shape.n_layers)
         expected.n_gpu_layers = -1;

@@ -67,6 +67,8 @@ static bool inspect(Engine *engine, GError **error)
         return clock_may_continue(error) && fault(error, FAULT_LOAD, "%s%s%s", cause->message,
                                                   line ? ": " : "", line ? line : "");
     }
+    if (engine->child)
+        engine_note_ready(engine);
     const char *fingerprint = json_text(reply, "system_fingerprint");
     read_fingerprint(engine, fingerprint ? fingerprint : "");
     engine->facts.context =

@@ -194,12 +194,16 @@ static bool load(Engine *engine, GError **error)
     g_autoptr(cJSON) body = name_model(engine);
     add_load_options(engine, body);
     engine->idle_load_s = INFINITY;
+    if (!engine->child)
+        engine->started_s = clock_now();
     for (int i = 0; i < 4; i++) {
         double start = clock_now();
         g_autoptr(GError) cause = NULL;
         g_autoptr(cJSON) reply = engine_call(engine, GENERATE, body, &cause);
         if (!reply)
             return clock_may_continue(error) && fault(error, FAULT_LOAD, "%s", cause->message);
+        if (!i)
+            engine_note_ready(engine);
         engine->idle_load_s = fmin(engine->idle_load_s, clock_now() - start);
     }
     return true;
@@ -268,7 +272,6 @@ static bool read_log(Engine *engine, GError **error)
     const char *log = child_output(engine->child);
     Record *facts = &engine->facts;
     Settings *settings = &facts->settings;
-    settings->n_batch = engine_match_number(engine, log, " BatchSize:(\\d+)");
     /* It serves some architectures one request at a time, whatever it is told. */
     settings->n_parallel =
         known_or(engine_match_number(engine, log, " Parallel:(\\d+)"), settings->n_parallel);
@@ -285,6 +288,9 @@ static bool read_log(Engine *engine, GError **error)
     facts->cpu_features = engine_keep(engine, features);
     llama_cpp_read_system(engine, log);
     llama_cpp_read_load(engine, log);
+    /* Each request's: the llama.cpp in its runner logs that of all slots. */
+    settings->n_batch =
+        known_or(engine_match_number(engine, log, " BatchSize:(\\d+)"), settings->n_batch);
     if (!facts->backend)
         read_own_buffers(engine, log);
     return llama_cpp_check(engine, error);
@@ -369,6 +375,7 @@ static void read_event(const cJSON *event, Reply *reply)
     if (!json_is_true(event, "done"))
         return;
     reply->finished = reply->closed = true;
+    reply->hit_limit = text_is(ending, "length");
     reply_take_count(&reply->input_tokens, event, "prompt_eval_count");
     reply_take_count(&reply->cached_tokens, event, "prompt_eval_cached_count");
     reply_take_count(&reply->output_tokens, event, "eval_count");
@@ -385,6 +392,7 @@ const EngineOps ollama_ops = {
     .install = "install it from ollama.com or conda-forge",
     .formats = llama_cpp_formats,
     .can = CAN_RESTART,
+    .batches_each_request = true,
     .settings = list_settings,
     .by_request = DRAFTING,
     .speculations = (const char *const[]){SPECULATION_MTP, NULL},

@@ -85,6 +85,7 @@ static void read_choice(const cJSON *choice, Reply *reply)
         reply_add_piece(reply, text);
     reply->withheld |= !delta && json_get(choice, "message");
     reply->finished |= is_end;
+    reply->hit_limit |= text_is(ending, "length");
     if (is_end && !g_strv_contains(proper_ends, ending))
         reply_fault(reply, FAULT_FAILED, "the server ended the answer with \"%.80s\"", ending);
 }
@@ -93,7 +94,15 @@ void openai_read_event(const cJSON *event, Reply *reply)
 {
     const cJSON *usage = json_get(event, "usage");
     const cJSON *choice = cJSON_GetArrayItem(json_get(event, "choices"), 0);
+    bool is_first = !reply->pieces->len;
     read_choice(choice, reply);
+    /* A proxy such as llama-swap streams a notice of its own while it has the model loaded. */
+    if (is_first)
+        reply->has_nameless = reply->saw_reasoning && !json_get(event, "id");
+    else if (reply->has_nameless && json_get(choice, "delta") && json_get(event, "id") &&
+             !reply->finished)
+        reply_fault(reply, FAULT_RELOADED,
+                    "a proxy sent text of its own before the server's answer");
     reply_take_count(&reply->input_tokens, usage, "prompt_tokens");
     reply_take_count(&reply->output_tokens, usage, "completion_tokens");
     reply_take_count(&reply->cached_tokens, json_get(usage, "prompt_tokens_details"),

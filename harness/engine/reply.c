@@ -25,6 +25,7 @@ void reply_add_piece(Reply *reply, const char *text)
 {
     Piece piece = {reply->now_s, MAX(strlen(text), 1)};
     g_array_append_val(reply->pieces, piece);
+    reply->empty_pieces += !*text;
 }
 
 void reply_take_count(double *count, const cJSON *object, const char *key)
@@ -62,7 +63,14 @@ bool reply_server_error(const char *body, long http_status, GError **error)
         "|max(imum)?[ _](model|allowed|input|prompt|sequence|seq|num|number of|total)[ "
         "_](len|tokens)"
         "|(prompt|input)( is)? too long|too many (input |prompt )tokens|session_len"
-        "|`inputs` (tokens \\+|must have less)|reduce the (length|prompt)";
+        "|`inputs` (tokens \\+|must have less)|reduce the (length|prompt)"
+        "|n_keep|(>=?|exceeds?|than) n_ctx|cannot truncate|context (is )?(full|exceeded)|out of "
+        "context"
+        "|max_position_embeddings|(exceeds?|over|than) (the )?(model'?s? )?(max(imum)?|input)[ "
+        "_]length"
+        "|(prompt|input|sequence|request)( length)?( \\(?\\d+[ \\w]*\\)?)? (is )?(longer|greater) "
+        "than"
+        "|(sequence|message|conversation)s?( is| are)? too long|prompt exceeds the";
     g_autoptr(cJSON) json = json_parse(body, "", 1, NULL);
     const char *message = find_message(json) ? find_message(json) : body;
     g_autofree char *start = g_utf8_make_valid(body, (gssize)strnlen(body, LONGEST_MESSAGE));

@@ -24,6 +24,9 @@ typedef struct {
     bool closed;    /* and that nothing follows */
     bool withheld;  /* it generated tokens that it did not stream */
     bool saw_reasoning;
+    bool hit_limit;    /* it says that the limit on tokens ended the answer */
+    bool has_nameless; /* the first piece's event had no id */
+    guint empty_pieces;
     bool follows_prefix; /* the prompt's start was meant to come from the cache */
     /* The server's own counts; NAN until it gives them. Input includes the cached tokens. */
     double input_tokens, output_tokens, cached_tokens;

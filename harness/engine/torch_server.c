@@ -49,6 +49,8 @@ bool torch_server_launch(Engine *engine, GPtrArray *command, char **env, const c
     if (if_indextoname(1, loopback))
         whole = environment_set(whole, "GLOO_SOCKET_IFNAME", loopback, "NCCL_SOCKET_IFNAME",
                                 loopback, NULL);
+    if (engine->equal_threads && engine_is_on_processor(engine))
+        engine_limit_threads(engine);
     Scenario told = engine_told(engine);
     whole = command_add_settings(engine, &told, command, whole);
     engine->facts.settings.n_threads = engine->asked.n_threads;

@@ -7,9 +7,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <glib-unix.h>
+#include <math.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -26,6 +28,7 @@ struct Child {
     GString *partial_line, *output;
     char *ending;
     bool succeeded;
+    struct rusage usage;
 };
 
 G_GNUC_NORETURN static void guard(int lifeline)
@@ -122,7 +125,7 @@ GPid child_group(const Child *child)
 const char *child_ending(Child *child)
 {
     int status = 0;
-    if (child->ending || waitpid(child->pid, &status, WNOHANG) != child->pid)
+    if (child->ending || wait4(child->pid, &status, WNOHANG, &child->usage) != child->pid)
         return child->ending;
     child->succeeded = WIFEXITED(status) && WEXITSTATUS(status) == 0;
     child->ending = WIFEXITED(status)
@@ -135,6 +138,13 @@ const char *child_ending(Child *child)
 bool child_succeeded(Child *child)
 {
     return child_ending(child) && child->succeeded;
+}
+
+double child_peak_bytes(Child *child)
+{
+    return child_ending(child) && child->usage.ru_maxrss > 0
+               ? (double)child->usage.ru_maxrss * child_rss_unit
+               : NAN;
 }
 
 bool child_wait(Child *child, double seconds)

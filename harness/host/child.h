@@ -16,6 +16,8 @@ GPid child_group(const Child *child);
 /* NULL while it runs; then "exited with status 1" or "was killed by signal 9 (Killed)". */
 const char *child_ending(Child *child);
 bool child_succeeded(Child *child);
+/* The most memory that it ever had resident; NAN while it runs. */
+double child_peak_bytes(Child *child);
 /* Returns whether it ended within the time. */
 bool child_wait(Child *child, double seconds);
 

@@ -4,6 +4,8 @@
 #include <signal.h>
 #include <sys/prctl.h>
 
+const double child_rss_unit = 1024;
+
 char *child_own_path(void)
 {
     return g_file_read_link("/proc/self/exe", NULL);

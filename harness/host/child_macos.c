@@ -5,6 +5,8 @@
 #include <mach-o/dyld.h>
 #include <stdlib.h>
 
+const double child_rss_unit = 1;
+
 char *child_own_path(void)
 {
     char path[PATH_MAX];

@@ -32,7 +32,7 @@ const Field record_fields[] = {
     NUMBER(input_tokens, "prompt tokens, by the engine's count"),
     NUMBER(output_tokens, "generated tokens"),
     NUMBER(ttft_ms, "request sent to first token"),
-    NUMBER(prefill_tps, "input tokens / TTFT"),
+    NUMBER(prefill_tps, "input tokens / TTFT; after a cached prefix, only the new ones"),
     NUMBER(gen_tps, "tokens after the first / time from the first to the last"),
     NUMBER(hit_rate, "output tokens / requested tokens"),
     NUMBER(cached_tokens, "prompt tokens that the engine says came from a cache"),
@@ -41,7 +41,7 @@ const Field record_fields[] = {
     TEXT(output_count_source, "server (its own count) or engine (llama-bench)"),
 
     TEXT(test, "tg for a generation track, pp for a prefill track"),
-    NUMBER(n_tokens, "tokens asked for: output for tg, input for pp"),
+    NUMBER(n_tokens, "tokens asked for: output for tg, new input for pp"),
     NUMBER(depth, "tokens in the cache when the timed part starts"),
     TEXT(protocol, "the protocol's name and version"),
     TEXT(protocol_hash, "SHA-256 of the protocol as it ran, overrides included; 16 digits"),
