@@ -77,6 +77,13 @@ KINDS = {
         "full_offload flag",
         ["exceeds_vram"] * 2,
     ),
+    "all layers, but fitted": (
+        SPILLED.replace("3060 (12287", "4000 Ada (20000").replace(
+            "0.09.", "offloaded 49/49 layers\n"
+        ),
+        "flag",
+        ["offload_unclear"] * 2,
+    ),
     "with room": (SMALL, "full_offload flag", ["true"] * 2),
     "told to spill": (
         "$ llama-server -m m.gguf \\\n  -ngl 99 --n-cpu-moe 24\n" + SPILLED,

@@ -59,7 +59,10 @@ static Flag find_offload(const BenchCells *cells, const Observation *complete, d
         return FLAG_NO;
     /* Only llama-bench's table shows every setting that moves weights. */
     bool may_have_moved = scenario->engine && engine->spill != SPILL_NEVER && !known(asked);
-    if ((cells->text[BENCH_AUTO_FIT] && (!scenario->engine || !known(asked))) ||
+    bool is_fitted = cells->text[BENCH_AUTO_FIT];
+    /* A server's fitting moves experts without changing its count of layers. */
+    may_have_moved |= is_fitted && shape_is_moe(&scenario->shape);
+    if ((is_fitted && (!scenario->engine || !known(asked))) ||
         (may_have_moved && offload_is_tight(complete)))
         return FLAG_UNKNOWN;
     return by_layers(cells, known_or(asked, -1), scenario->shape.n_layers);

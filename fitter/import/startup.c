@@ -108,7 +108,7 @@ void startup_fill(Startup *startup, BenchCells *cells)
     for (size_t i = 0; i < G_N_ELEMENTS(facts); i++)
         if (facts[i].title && values[i])
             bench_cells_add(cells, facts[i].title, values[i]);
-    if (values[FITTING] && !cells->setting[SETTING_n_gpu_layers])
+    if (values[FITTING])
         cells->text[BENCH_AUTO_FIT] = values[FITTING];
     if (!values[ARCHITECTURE] || !values[FILE_TYPE])
         return;
