@@ -29,6 +29,7 @@ def desk(tokcal, tiny, tmp_path):
     """The files that the manual expects its reader to have."""
     for name in ("model.gguf", "Qwen3-8B-Q4_K_M.gguf"):
         shutil.copy(tiny, tmp_path / name)
+    (tmp_path / "mine.jsonl").write_text('{"prompt": "Write a poem."}')
     (tmp_path / "bench.log").write_text(LOG)
     table = "device,backend,model,size_bytes,params,test,n_tokens,depth,tps\n" + "".join(
         f"{device},cuda,m{gb},{gb}e9,{7 + gb}e9,tg,128,0,{gbs / gb / 1.4:.1f}\n"

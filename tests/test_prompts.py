@@ -4,7 +4,7 @@ import json
 
 import pytest
 from campaigns import ONCE
-from mock_server import Refusal
+from mock_server import Refusal, ending, words
 
 SECRET = "What does the ledger of Example Ltd say about März?"
 ASKED = [{"role": "user", "content": SECRET}]
@@ -84,3 +84,12 @@ def test_the_text_stays_private_and_cannot_change(timed, mock, attach, tmp_path)
     assert "changed" not in timed("run", "--resume", "--out", attach.out, code=1).stderr
     prompts.write_text("Something else")
     assert "the prompts' hash" in timed("run", "--resume", "--out", attach.out, code=1).stderr
+
+
+def test_a_longer_prompt_may_take_longer(mock, attach, tmp_path):
+    (tmp_path / "p.txt").write_text("Short\n" + "long " * 8000)
+    mock.script = lambda request: [*words(32, request.tokens / 50), *ending(request, 32)]
+    options = ("--runs", 2, "--warmup", 0, "--no-pause", "--prompts", tmp_path / "p.txt")
+    runs = attach("gen-32", options=options)
+    assert [(run["status"], run["stalled_s"] or 0) for run in runs] == [("ok", 0)] * 2
+    assert runs[1]["ttft_ms"] > 200_000

@@ -131,6 +131,7 @@ def test_what_cannot_draft_is_skipped(tokcal, tiny, tmp_path, kind, reason):
         ("llama-server", "--speculation draft", "needs a draft_model"),
         ("llama-server", "--speculation off", "is no kind"),
         ("llama-server", "--speculation draft --draft-model a/m.gguf,b/m.gguf", "two drafts"),
+        ("llama-server", "--content code,prose --budget 1", "the easiest text"),
         ("llama-server", "--content poetry", 'unknown value "poetry"'),
     ],
 )

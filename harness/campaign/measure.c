@@ -8,6 +8,13 @@
 #include "harness/host/clock.h"
 #include "harness/record/median.h"
 
+/* Unknown for the user's prompts, which differ in length. */
+static double earlier_ttft_ms(const Measure *measure)
+{
+    bool varies = measure->engine->setup->chats && !track_is_prefill(measure->cell->track);
+    return varies ? NAN : measure->state->longest_ttft_ms;
+}
+
 /* A processor's time grows with the model, and with the square of the prompt. Once the track has
  * been seen to work, a hang shows much sooner; but a turn's wait says nothing of its prefix's. */
 static double allowance_s(const Measure *measure, double tokens)
@@ -20,13 +27,13 @@ static double allowance_s(const Measure *measure, double tokens)
     if (!is_on_gpu && engine->model)
         seconds *=
             fmax(engine->model->shape.active_params / 1e9, 1) * (1 + tokens / ATTENTION_TOKENS);
-    double seen_ms = track_is_turn(measure->cell->track) ? NAN : measure->state->longest_ttft_ms;
+    double seen_ms = track_is_turn(measure->cell->track) ? NAN : earlier_ttft_ms(measure);
     return protocol->timeout + fmin(seconds, SLOWEST_REPEAT * seen_ms / 1000);
 }
 
 /* Tokens come at an even pace once all prompts are read, so one long gap is the engine standing
- * still. */
-static double stream_stall_s(const GArray *pieces, double from_s)
+ * still. A step's tokens come together. */
+static double stream_stall_s(const GArray *pieces, double from_s, double step_tokens)
 {
     const double least_s = 0.25, least_share = 0.03, surely_s = 2, usual_gaps = 10;
     const Piece *piece = (const Piece *)pieces->data;
@@ -38,7 +45,7 @@ static double stream_stall_s(const GArray *pieces, double from_s)
     double longest_s = 0, span_s = piece[count - 1].at_s - piece[0].at_s;
     for (guint i = 1; i < count; i++)
         longest_s = fmax(longest_s, piece[i].at_s - piece[i - 1].at_s);
-    double usual_s = (span_s - longest_s) / (count - 2);
+    double usual_s = step_tokens * (span_s - longest_s) / (count - 2);
     bool counts = longest_s > surely_s || (longest_s > least_s && longest_s > least_share * span_s);
     return counts && longest_s > usual_gaps * usual_s ? longest_s : 0;
 }
@@ -48,7 +55,7 @@ static double stream_stall_s(const GArray *pieces, double from_s)
 static double prefill_stall_s(const Measure *measure, const Record *record, const Reply *reply)
 {
     const double least_queue_s = 0.25, least_queue_share = 0.2, slowest_repeat = 1.5, least_s = 1;
-    double ttft_s = record->ttft_ms / 1000, before_s = measure->state->longest_ttft_ms / 1000;
+    double ttft_s = record->ttft_ms / 1000, before_s = earlier_ttft_ms(measure) / 1000;
     double queued_s = ttft_s - reply->prompt_s - known_or(reply->load_s, 0);
     bool waits_for_none = !measure->engine->child && record->settings.n_parallel == 1;
     if (waits_for_none && queued_s > least_queue_s && queued_s > least_queue_share * ttft_s)
@@ -108,6 +115,10 @@ static bool load_make(Load *load, const Measure *measure, Sizer *sizer, const Tr
                                       is_turn ? (unsigned)i + 1 : 0,
                                       prompt->messages,
                                       prompt->may_end};
+        if (is_real) /* it may be far longer than the track's input */
+            load->timeouts.first_token_s =
+                fmax(load->timeouts.first_token_s,
+                     allowance_s(measure, prompt->expected_tokens + track->output));
         load->replies[i].follows_prefix = is_turn;
         if (prompt->least_tokens == prompt->most_tokens)
             load->replies[i].input_tokens = is_real ? prompt->least_tokens : track_prompt(track);
@@ -147,9 +158,11 @@ static const char *join_nonces(Engine *engine, const Load *load)
 static void add_stalls(const Measure *measure, const Load *load, Record *record)
 {
     double from_s = figures_overlap(load->replies, load->count).from_s;
+    double step_tokens = known_or(record->step_ms * record->gen_tps / 1000,
+                                  1 + known_or(record->settings.draft_max, 0));
     double stalled_s = prefill_stall_s(measure, record, load->replies);
     for (size_t i = 0; i < load->count && !track_is_prefill(measure->cell->track); i++)
-        stalled_s = fmax(stalled_s, stream_stall_s(load->replies[i].pieces, from_s));
+        stalled_s = fmax(stalled_s, stream_stall_s(load->replies[i].pieces, from_s, step_tokens));
     record->state.stalled_s = fmax(record->state.stalled_s, stalled_s);
 }
 
@@ -206,11 +219,11 @@ static bool measure_load(const Measure *measure, Sizer *sizer, Record *record, G
     if (track_is_turn(&track) && engine->setup->ops->count_cached)
         engine->setup->ops->count_cached(engine, load.replies, load.count);
     figures_of_run(record, engine, load.replies, load.count, track.output);
+    bool drafts_agree = speculation_record(engine, drafts, load.replies, load.count, record, error);
     add_stalls(measure, &load, record);
     record->input_count_source = known(record->input_tokens) ? load.prompts->count_source : NULL;
     sizer_learn(sizer, load.prompts, load.replies->input_tokens);
-    return speculation_record(engine, drafts, load.replies, load.count, record, error) &&
-           verify_load(measure, &load, record, error);
+    return drafts_agree && verify_load(measure, &load, record, error);
 }
 
 bool measure_request(const Measure *measure, Sizer *sizer, Record *record, GError **error)

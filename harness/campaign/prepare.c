@@ -312,6 +312,14 @@ static bool check_schedule(const Campaign *campaign, GError **error)
         return fail(error, ERROR_INPUT,
                     "%s: there is only one set-up to choose from; give a setting several values",
                     budget);
+    for (guint i = 0; i < campaign->engines->len; i++) {
+        const Sweep *lists = &((const EngineSetup *)campaign->engines->pdata[i])->lists;
+        if (lists->values[SETTING_content] || lists->values[SETTING_acceptance])
+            return fail(
+                error, ERROR_INPUT,
+                "%s: a search would pick the easiest text; give content and acceptance one value",
+                budget);
+    }
     return campaign->shards == 1 ||
            fail(error, ERROR_INPUT, "%s: a search cannot be split into shards", budget);
 }

@@ -267,6 +267,7 @@ static bool fill_chat(Prompt *prompt, Sizer *sizer, const cJSON *chat, GError **
         if (count > own)
             sizer->tokens_per_char = (count - own) / chars;
     }
+    prompt->expected_tokens = count;
     /* Of a chat that the server templates, the count can only show that it was not cut. */
     prompt->least_tokens = prompt->messages ? 0.75 * chars * sizer->tokens_per_char +
                                                   chat_bytes(chat) / MOST_CHARS_PER_TOKEN

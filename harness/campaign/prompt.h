@@ -21,8 +21,9 @@ typedef struct {
     char nonce[NONCE_LENGTH + 1];
     GString *text;
     GArray *ids;
-    cJSON *messages; /* a chat that the server is to template; else NULL */
-    bool may_end;    /* as in a Request */
+    cJSON *messages;        /* a chat that the server is to template; else NULL */
+    double expected_tokens; /* of a real prompt */
+    bool may_end;           /* as in a Request */
     size_t filler_chars;
     double least_tokens, most_tokens; /* what the server may count; the same for exact ids */
     double shared_tokens;             /* the label and the template, which a cache may hold */
