@@ -1,5 +1,7 @@
 """Fixtures for the command tests. TOKCAL names the binary; engines are found on PATH."""
 
+import itertools
+import json
 import os
 import shutil
 import subprocess
@@ -109,6 +111,26 @@ def attach(timed, mock, tmp_path):
 @pytest.fixture
 def bench(tokcal, mock, tmp_path):
     return Bench(tokcal, mock, tmp_path)
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """Writes cells of records into a new run folder."""
+    numbers = itertools.count()
+
+    def write(*cells):
+        path = tmp_path / f"run-{next(numbers)}"
+        path.mkdir()
+        lines = (json.dumps(run) + "\n" for runs in cells for run in runs)
+        (path / "runs.jsonl").write_text("".join(lines))
+        return path
+
+    return write
+
+
+@pytest.fixture
+def compare(tokcal):
+    return lambda *args, code=0: json.loads(tokcal("compare", *args, "--json", code=code).stdout)
 
 
 @pytest.fixture(scope="module")

@@ -2,79 +2,19 @@
 
 import gzip
 import itertools
-import json
 import random
 import shutil
 
 import numpy as np
 import pytest
 from campaigns import read_runs, read_table
+from compared import NEW, RATES, cell
 from scipy import stats
 
-RUN = {
-    "schema": 1,
-    "time": "2027-01-02T05:00:00Z",
-    "machine": "box",
-    "device": "rtx-3090",
-    "os": "Debian 12",
-    "engine": "llama-server",
-    "engine_version": "b9222-aaa",
-    "build": 9222,
-    "build_commit": "aaa",
-    "backend": "cuda",
-    "n_gpus": 1,
-    "full_offload": True,
-    "model": "qwen",
-    "quant": "Q4_K_M",
-    "model_format": "gguf",
-    "model_sha256": "ab" * 32,
-    "n_layers": 36,
-    "hidden": 4096,
-    "vocab": 151936,
-    "n_heads": 32,
-    "n_kv_heads": 8,
-    "track": "gen-512",
-    "test": "tg",
-    "n_tokens": 512,
-    "protocol": "reference-1",
-    "protocol_hash": "1111",
-    "context": 4096,
-    "n_threads": 8,
-    "n_batch": 512,
-    "flash_attn": True,
-    "status": "ok",
-    "warmup": False,
-}
-RATES = (100, 101, 99, 100.5, 99.5)
-NEW = {"engine_version": "b9300-bbb", "build": 9300, "build_commit": "bbb"}
 OLLAMA = {"engine": "ollama", "engine_version": "0.24.0", "build": None, "build_commit": None}
 MAC = {"machine": "mac", "device": "m5-max", "backend": "metal", "os": "macOS", "n_threads": 12}
 VULKAN = {"backend": "vulkan", "driver": "Mesa", "engine_args": "--device Vulkan0"}
 SIDES = {"build": NEW, "engine": OLLAMA, "device": MAC, "backend": VULKAN}
-
-
-def cell(factor=1, rates=RATES, **changes):
-    base = {**RUN, "label": changes.get("engine", RUN["engine"]), **changes}
-    return [{**base, "run": i + 1, "gen_tps": rate * factor} for i, rate in enumerate(rates)]
-
-
-@pytest.fixture
-def folder(tmp_path):
-    numbers = itertools.count()
-
-    def write(*cells):
-        path = tmp_path / f"run-{next(numbers)}"
-        path.mkdir()
-        lines = (json.dumps(run) + "\n" for runs in cells for run in runs)
-        (path / "runs.jsonl").write_text("".join(lines))
-        return path
-
-    return write
-
-
-@pytest.fixture
-def compare(tokcal):
-    return lambda *args, code=0: json.loads(tokcal("compare", *args, "--json", code=code).stdout)
 
 
 @pytest.mark.parametrize("by", SIDES)
@@ -201,19 +141,19 @@ def test_the_baseline(tokcal, folder, compare):
 
 
 @pytest.mark.parametrize(
-    ("new", "complaint"),
+    ("new", "code", "complaint"),
     [
-        (cell(0.97, **NEW), None),
-        (cell(1.5, **NEW), None),
-        (cell(0.9, **NEW), "slower by more than 5 % in 1 of 2"),
-        (cell(1, RATES[:2], **NEW), "cannot rule out"),
-        (cell(status="failed", **NEW), "cannot rule out"),
+        (cell(0.98, **NEW), 0, None),
+        (cell(1.5, **NEW), 0, None),
+        (cell(0.9, **NEW), 1, "slower by more than 5 % in 1 of 2"),
+        (cell(1, RATES[:2], **NEW), 3, "cannot rule out"),
+        (cell(status="failed", **NEW), 4, "cannot rule out"),
     ],
 )
-def test_the_check_for_slowdowns(tokcal, folder, new, complaint):
+def test_the_check_for_slowdowns(tokcal, folder, new, code, complaint):
     long = {"track": "gen-2048", "n_tokens": 2048}
     folders = folder(cell(), cell(**long)), folder(new, cell(**long, **NEW))
-    result = tokcal("compare", *folders, "--by=build", "--fail-slower=5%", code=bool(complaint))
+    result = tokcal("compare", *folders, "--by=build", "--fail-slower=5%", code=code)
     assert complaint in result.stderr if complaint else not result.stderr
 
 

@@ -59,7 +59,8 @@ def test_commands_run(tokcal, desk, page):
             tokcal(*words[1:], "--help")
         # These take campaigns on several machines, builds or engines: only the usage is checked.
         elif words[1] == "compare" and words[2].startswith("results/"):
-            assert "cannot read" in tokcal(*words[1:], cwd=desk, code=1).stderr
+            code = 4 if "--fail-slower" in words else 1
+            assert "cannot read" in tokcal(*words[1:], cwd=desk, code=code).stderr
         else:
             result = subprocess.run(command, shell=True, cwd=desk, env=env, capture_output=True)
             assert result.returncode == 0, (command, result.stderr.decode())

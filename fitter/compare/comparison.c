@@ -1,5 +1,6 @@
 #include "fitter/compare/comparison.h"
 
+#include "fitter/compare/drafting.h"
 #include "fitter/import/reference.h"
 #include "harness/record/group.h"
 
@@ -84,6 +85,9 @@ static guint number_sides(Comparison *comparison, const Entry *baseline, bool by
 
 static const Entry *find_baseline(const Comparison *comparison, const char *wanted, GError **error)
 {
+    for (guint i = 0; i < comparison->entries->len && !wanted; i++)
+        if (drafting_is_plain_side(comparison->axis, entry_at(comparison, i)->first))
+            return entry_at(comparison, i);
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GPtrArray) names = g_ptr_array_new_null_terminated(4, NULL, TRUE);
     for (guint i = 0; i < comparison->entries->len; i++) {
@@ -346,14 +350,16 @@ Comparison *comparison_new(const Inputs *inputs, Axis axis, const char *baseline
 GPtrArray *comparisons_of(const Inputs *inputs)
 {
     GPtrArray *all = g_ptr_array_new_with_free_func((GDestroyNotify)comparison_free);
-    bool has_cache_type = false;
+    bool has_cache_type = false, has_kinds = false;
     for (Axis axis = 0; axis < AXIS_COUNT; axis++) {
-        if (axis == BY_SETUP ||
+        /* Rates on two kinds of text are not those of two set-ups. */
+        if (axis == BY_SETUP || axis == BY(content) || (has_kinds && axis == BY(draft_max)) ||
             (has_cache_type && axis_settings(axis) & axis_settings(BY_CACHE_TYPE)))
             continue;
         g_autoptr(Comparison) comparison = comparison_new(inputs, axis, NULL, NULL);
         if (!comparison || !comparison->pairs->len)
             continue;
+        has_kinds |= axis == BY(speculation);
         has_cache_type |= axis == BY_CACHE_TYPE;
         g_ptr_array_add(all, g_steal_pointer(&comparison));
     }

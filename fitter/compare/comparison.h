@@ -36,13 +36,15 @@ typedef struct {
     GPtrArray *cells;
 } Comparison;
 
-/* baseline names a side, or is NULL for the first of the first input. Fails if there is only one
+/* baseline names a side, or is NULL for the first of the first input, or for the plain
+ * set-up where the axis is one of speculation. Fails if there is only one
  * side. Borrows the inputs. */
 Comparison *comparison_new(const Inputs *inputs, Axis axis, const char *baseline, GError **error);
 void comparison_free(Comparison *comparison);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Comparison, comparison_free)
 
-/* Of Comparisons: one for each axis along which anything can be compared, but BY_SETUP. */
+/* Of Comparisons: one for each axis along which anything can be compared, but those that repeat
+ * another or are no set-up's. */
 GPtrArray *comparisons_of(const Inputs *inputs);
 
 Ratio comparison_ratio(const Entry *baseline, const Entry *candidate, Interval interval);

@@ -1,17 +1,35 @@
 #include "fitter/compare/ranking.h"
 
+#include "fitter/compare/drafting.h"
 #include "harness/engine/spelling.h"
 
+#define FIGURE_COLUMN(...) {__VA_ARGS__},
+
 static const Column columns[] = {
-    {"machine", NULL, CELL_TEXT, 0},    {"model", NULL, CELL_TEXT, 0},
-    {"quant", NULL, CELL_TEXT, 0},      {"track", NULL, CELL_TEXT, 0},
-    {"engine", "Set-up", CELL_TEXT, 0}, {"sweep", NULL, CELL_TEXT, 0},
-    {"flags", NULL, CELL_TEXT, 0},      {"tps", "Tokens/s", CELL_NUMBER, 1},
-    {"n", "N", CELL_NUMBER, 0},         {"series", NULL, CELL_NUMBER, 0},
-    {"ratio", "Ratio", CELL_NUMBER, 3}, {"low", "Low", CELL_NUMBER, 3},
-    {"high", "High", CELL_NUMBER, 3},   {"verdict", "Verdict", CELL_TEXT, 0},
-    {"notes", "Notes", CELL_TEXT, 0},   {0},
+    {"machine", NULL, CELL_TEXT, 0},
+    {"model", NULL, CELL_TEXT, 0},
+    {"quant", NULL, CELL_TEXT, 0},
+    {"track", NULL, CELL_TEXT, 0},
+    {"content", NULL, CELL_TEXT, 0},
+    {"engine", "Set-up", CELL_TEXT, 0},
+    {"sweep", NULL, CELL_TEXT, 0},
+    {"flags", NULL, CELL_TEXT, 0},
+    {"tps", "Tokens/s", CELL_NUMBER, 1},
+    {"n", "N", CELL_NUMBER, 0},
+    {"series", NULL, CELL_NUMBER, 0},
+    {"ratio", "Ratio", CELL_NUMBER, 3},
+    {"low", "Low", CELL_NUMBER, 3},
+    {"high", "High", CELL_NUMBER, 3},
+    {"verdict", "Verdict", CELL_TEXT, 0},
+    {"speedup", "Speed-up", CELL_NUMBER, 2},
+    {"speedup_low", NULL, CELL_NUMBER, 2},
+    {"speedup_high", NULL, CELL_NUMBER, 2},
+    REPORT_FIGURES(FIGURE_COLUMN) /* and: */
+    {"notes", "Notes", CELL_TEXT, 0},
+    {0},
 };
+
+static const char *const optional_columns[] = {"speedup", REPORT_FIGURES(REPORT_FIGURE_KEY) NULL};
 
 static const char *const verdicts[] = {[PLACE_FASTEST] = "fastest",
                                        [PLACE_TIED] = "no difference shown",
@@ -103,9 +121,34 @@ static void add_place(GArray *places, const Entry *entry, double rate)
     g_array_append_val(places, place);
 }
 
+/* Forced acceptance is ranked apart from real, and from another forced one. The set-ups that do
+ * not speculate are in each of these rankings. */
+static void add_rankings(GPtrArray *rankings, const GArray *places)
+{
+    g_autoptr(GPtrArray) kinds = g_ptr_array_new();
+    for (guint i = 0; i < places->len; i++) {
+        const Record *run = place_at(places, i)->entry->first;
+        bool is_new = !drafting_is_off(run);
+        for (guint k = 0; k < kinds->len && is_new; k++)
+            is_new = !drafting_accept_alike(kinds->pdata[k], run);
+        if (is_new)
+            g_ptr_array_add(kinds, (void *)run);
+    }
+    for (guint k = 0; k < MAX(kinds->len, 1); k++) {
+        GArray *alike = g_array_new(FALSE, FALSE, sizeof(Place));
+        for (guint i = 0; i < places->len; i++) {
+            const Record *run = place_at(places, i)->entry->first;
+            if (drafting_is_off(run) || drafting_accept_alike(kinds->pdata[k], run))
+                g_array_append_vals(alike, place_at(places, i), 1);
+        }
+        rank(alike);
+        g_ptr_array_add(rankings, alike);
+    }
+}
+
 GPtrArray *ranking_of(const Comparison *comparison)
 {
-    GPtrArray *rankings = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+    g_autoptr(GPtrArray) groups = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
     g_autoptr(GHashTable) by_baseline = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < comparison->pairs->len; i++) {
         const Pair *pair = &g_array_index(comparison->pairs, Pair, i);
@@ -113,30 +156,43 @@ GPtrArray *ranking_of(const Comparison *comparison)
         if (!places) {
             places = g_array_new(FALSE, FALSE, sizeof(Place));
             g_hash_table_insert(by_baseline, (void *)pair->baseline, places);
-            g_ptr_array_add(rankings, places);
+            g_ptr_array_add(groups, places);
             add_place(places, pair->baseline, pair->ratio.baseline);
         }
         add_place(places, pair->candidate, pair->ratio.candidate);
     }
-    for (guint i = 0; i < rankings->len; i++)
-        rank(rankings->pdata[i]);
+    GPtrArray *rankings = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+    for (guint i = 0; i < groups->len; i++)
+        add_rankings(rankings, groups->pdata[i]);
     return rankings;
 }
 
-static void add_row(Table *table, const Place *place)
+/* Against the plain set-up that is like the entry in all else. */
+static Ratio speedup_of(const GArray *places, const Entry *entry)
+{
+    for (guint i = 0; i < places->len && settings_speculate(&entry->first->settings); i++)
+        if (drafting_is_baseline(place_at(places, i)->entry->first, entry->first))
+            return comparison_ratio(place_at(places, i)->entry, entry, RATIO_INTERVAL);
+    return (Ratio){NAN, NAN, NAN, NAN, NAN};
+}
+
+static void add_row(Table *table, const Place *place, Ratio speedup)
 {
     const Entry *entry = place->entry;
     const Record *run = entry->first;
     g_autofree char *flags = spelling_of_run(run);
     g_autoptr(GString) notes = g_string_new(NULL);
     report_conditions(notes, entry, "");
-    const char *texts[] = {run->machine, run->model, run->quant, run->track,
-                           run->label,   run->sweep, flags};
+    const char *texts[] = {run->machine,          run->model, run->quant, run->track,
+                           run->settings.content, run->label, run->sweep, flags};
     double numbers[] = {place->ratio.candidate, entry->runs->len, (double)entry->series,
                         place->ratio.ratio,     place->ratio.low, place->ratio.high};
     table_add_texts(table, texts, G_N_ELEMENTS(texts));
     table_add_numbers(table, numbers, G_N_ELEMENTS(numbers));
     table_add_text(table, verdicts[place->standing]);
+    table_add_numbers(table, (const double[]){speedup.ratio, speedup.low, speedup.high}, 3);
+    for (const char *const *key = report_figure_keys; *key; key++)
+        table_add_number(table, report_figure(entry, *key));
     table_add_text(table, notes->len ? notes->str : NULL);
 }
 
@@ -172,6 +228,7 @@ static Section *make_section(const GArray *places)
     const char *parts[][2] = {{" ", fastest->model},
                               {" ", fastest->quant},
                               {", ", fastest->track},
+                              {", ", fastest->settings.content},
                               {", on ", fastest->machine}};
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
         if (parts[i][1])
@@ -180,7 +237,9 @@ static Section *make_section(const GArray *places)
     *section = (Section){g_string_free(title, FALSE), table_new(columns),
                          g_ptr_array_new_with_free_func(g_free)};
     for (guint i = 0; i < places->len; i++)
-        add_row(section->table, place_at(places, i));
+        add_row(section->table, place_at(places, i),
+                speedup_of(places, place_at(places, i)->entry));
+    table_hide_empty(section->table, optional_columns);
     g_ptr_array_add(section->caveats, describe_fastest(places));
     g_autofree char *flags = spelling_of_run(fastest);
     if (flags)
@@ -189,6 +248,8 @@ static Section *make_section(const GArray *places)
         g_ptr_array_add(section->caveats,
                         g_strdup_printf("Its rate is the total of %.0f requests at once.",
                                         fastest->settings.n_parallel));
+    for (guint i = 0; i < places->len; i++)
+        report_add_meanings(section, place_at(places, i)->entry->first);
     return section;
 }
 

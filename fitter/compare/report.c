@@ -1,25 +1,45 @@
 #include "fitter/compare/report.h"
 
-#include "harness/record/median.h"
+#include "fitter/compare/gate.h"
+#include "harness/record/group.h"
 #include "harness/scenario/engine_traits.h"
 
 static const double least_length_share = 0.9;
 
-/* The two tables differ in whether people see what else a sweep set. */
-#define PAIR_COLUMNS(with_title)                                                                   \
-    {"comparison", NULL, CELL_TEXT, 0}, {"baseline", NULL, CELL_TEXT, 0},                          \
-        {"candidate", NULL, CELL_TEXT, 0}, {"machine", NULL, CELL_TEXT, 0},                        \
-        {"engine", NULL, CELL_TEXT, 0}, {"model", "Model", CELL_TEXT, 0},                          \
-        {"quant", "Quant", CELL_TEXT, 0}, {"track", "Track", CELL_TEXT, 0},                        \
-        {"with", with_title, CELL_TEXT, 0}, {"baseline_tps", "Baseline", CELL_NUMBER, 1},          \
-        {"baseline_n", "N", CELL_NUMBER, 0}, {"candidate_tps", "Tokens/s", CELL_NUMBER, 1},        \
-        {"candidate_n", "N", CELL_NUMBER, 0}, {"ratio", "Ratio", CELL_NUMBER, 3},                  \
-        {"low", "Low", CELL_NUMBER, 3}, {"high", "High", CELL_NUMBER, 3},                          \
-        {"baseline_series", NULL, CELL_NUMBER, 0}, {"candidate_series", NULL, CELL_NUMBER, 0},     \
-        {"verdict", "Verdict", CELL_TEXT, 0}, {"notes", "Notes", CELL_TEXT, 0},
+#define FIGURE_COLUMNS(key, title, type, decimals)                                                 \
+    {"candidate_" key, title, type, decimals}, {"baseline_" key, "was", type, decimals},
+#define FIGURE_KEYS(key, ...) "candidate_" key, "baseline_" key,
 
-static const Column pair_columns[] = {PAIR_COLUMNS(NULL){0}};
-static const Column swept_pair_columns[] = {PAIR_COLUMNS("With"){0}};
+static const Column pair_columns[] = {
+    {"comparison", NULL, CELL_TEXT, 0},
+    {"baseline", NULL, CELL_TEXT, 0},
+    {"candidate", NULL, CELL_TEXT, 0},
+    {"machine", NULL, CELL_TEXT, 0},
+    {"engine", NULL, CELL_TEXT, 0},
+    {"model", "Model", CELL_TEXT, 0},
+    {"quant", "Quant", CELL_TEXT, 0},
+    {"track", "Track", CELL_TEXT, 0},
+    {"with", "With", CELL_TEXT, 0},
+    {"content", NULL, CELL_TEXT, 0},
+    {"baseline_tps", "Baseline", CELL_NUMBER, 1},
+    {"baseline_n", "N", CELL_NUMBER, 0},
+    {"candidate_tps", "Tokens/s", CELL_NUMBER, 1},
+    {"candidate_n", "N", CELL_NUMBER, 0},
+    {"ratio", "Ratio", CELL_NUMBER, 3},
+    {"low", "Low", CELL_NUMBER, 3},
+    {"high", "High", CELL_NUMBER, 3},
+    {"baseline_series", NULL, CELL_NUMBER, 0},
+    {"candidate_series", NULL, CELL_NUMBER, 0},
+    {"verdict", "Verdict", CELL_TEXT, 0},
+    {"gate", "Gate", CELL_TEXT, 0},
+    REPORT_FIGURES(FIGURE_COLUMNS) /* and: */
+    {"notes", "Notes", CELL_TEXT, 0},
+    {0},
+};
+
+static const char *const optional_columns[] = {"with", "gate", REPORT_FIGURES(FIGURE_KEYS) NULL};
+
+const char *const report_figure_keys[] = {REPORT_FIGURES(REPORT_FIGURE_KEY) NULL};
 
 static const char *or_unknown(const char *text)
 {
@@ -35,8 +55,8 @@ static const char *verdict_of(Ratio ratio)
 
 static const char *kind_of(Axis axis, const Record *a, const Record *b)
 {
-    static const char *const kinds[] = {"hardware", "engines",       "backends",
-                                        "builds",   "quantisations", "settings"};
+    static const char *const kinds[] = {"hardware",      "engines",   "backends", "builds",
+                                        "quantisations", "arguments", "settings"};
     return rules_are_packages(axis, a, b) ? "packages" : kinds[MIN(axis, BY_SETUP)];
 }
 
@@ -46,25 +66,10 @@ static void note_if(GString *notes, bool applies, const char *whose, const char 
         g_string_append_printf(notes, "%s%s%s", notes->len ? "; " : "", whose, what);
 }
 
-static Median median_at(const Entry *entry, double (*value)(const Record *record))
+double report_figure(const Entry *entry, const char *key)
 {
-    g_autofree double *values = g_new(double, entry->runs->len);
-    for (guint i = 0; i < entry->runs->len; i++)
-        values[i] = value(entry->runs->pdata[i]);
-    return median_of(values, entry->runs->len);
-}
-
-static double length_share(const Record *record)
-{
-    return known_or(g_strcmp0(record->test, "pp") ? record->hit_rate : 1, 1);
-}
-
-static bool was_disturbed(const Entry *entry)
-{
-    guint disturbed = 0;
-    for (guint i = 0; i < entry->runs->len; i++)
-        disturbed += record_was_disturbed(entry->runs->pdata[i]);
-    return 2 * disturbed >= entry->runs->len;
+    return g_str_equal(key, "measured_acceptance") ? group_acceptance(entry->runs)
+                                                   : group_median(entry->runs, key).median;
 }
 
 void report_conditions(GString *notes, const Entry *entry, const char *whose)
@@ -75,22 +80,25 @@ void report_conditions(GString *notes, const Entry *entry, const char *whose)
         on_battery += run->state.on_battery == FLAG_YES;
         throttled += run->state.throttled == FLAG_YES;
     }
-    note_if(notes, was_disturbed(entry), whose, "other load");
+    note_if(notes, entry->first->acceptance_forced == FLAG_YES, whose, "forced acceptance");
+    note_if(notes, group_was_disturbed(entry->runs), whose, "other load");
     note_if(notes, on_battery, whose, "on battery");
     note_if(notes, throttled, whose, "throttled");
-    note_if(notes, fabs(median_at(entry, record_rate).drift) > 0, whose, "drift");
-    note_if(notes, median_at(entry, length_share).median < least_length_share, whose,
-            "stopped early");
+    note_if(notes, fabs(group_median(entry->runs, NULL).drift) > 0, whose, "drift");
+    note_if(notes,
+            !text_is(entry->first->test, "pp") &&
+                group_median(entry->runs, "hit_rate").median < least_length_share,
+            whose, "stopped early");
 }
 
-static void add_row(Table *table, Axis axis, const Pair *pair)
+static void add_row(Table *table, Axis axis, const Pair *pair, double percent)
 {
     const Record *a = pair->baseline->first, *b = pair->candidate->first;
     g_autofree char *quants =
         axis == BY_QUANT || rules_are_packages(axis, a, b)
             ? g_strdup_printf("%s against %s", or_unknown(b->quant), or_unknown(a->quant))
             : g_strdup(a->quant ? a->quant : b->quant);
-    g_autofree char *with = side_rest_of_sweep(axis, b);
+    g_autofree char *with = side_setting(axis, b, a);
     const char *texts[] = {kind_of(axis, a, b),
                            side_name(axis, a, b),
                            side_name(axis, b, a),
@@ -99,7 +107,8 @@ static void add_row(Table *table, Axis axis, const Pair *pair)
                            a->model,
                            quants,
                            a->track,
-                           with};
+                           with,
+                           b->settings.content};
     double numbers[] = {pair->ratio.baseline,
                         pair->baseline->runs->len,
                         pair->ratio.candidate,
@@ -115,6 +124,11 @@ static void add_row(Table *table, Axis axis, const Pair *pair)
     report_conditions(notes, pair->candidate, "");
     report_conditions(notes, pair->baseline, "baseline: ");
     table_add_text(table, verdict_of(pair->ratio));
+    table_add_text(table, known(percent) ? gate_names[gate_of_ratio(pair->ratio, percent)] : NULL);
+    for (const char *const *key = report_figure_keys; *key; key++) {
+        table_add_number(table, report_figure(pair->candidate, *key));
+        table_add_number(table, report_figure(pair->baseline, *key));
+    }
     table_add_text(table, notes->len ? notes->str : NULL);
 }
 
@@ -126,6 +140,20 @@ G_GNUC_PRINTF(2, 3) static void add_caveat(Section *section, const char *format,
     va_end(arguments);
     if (!g_ptr_array_find_with_equal_func(section->caveats, text, g_str_equal, NULL))
         g_ptr_array_add(section->caveats, g_steal_pointer(&text));
+}
+
+void report_add_meanings(Section *section, const Record *run)
+{
+    if (run->acceptance_forced == FLAG_YES)
+        add_caveat(section, "Acceptance was forced, so the rate holds only for a text whose drafts "
+                            "are accepted as often.");
+    else if (settings_speculate(&run->settings) &&
+             (run->synthetic == FLAG_YES || !run->settings.content))
+        add_caveat(section, "Acceptance with %s says nothing of that in real use.",
+                   run->synthetic == FLAG_YES ? "random weights" : "filler text");
+    if (side_is_turn(run))
+        add_caveat(section, "The rate of %s is that of the new tokens after the cached ones.",
+                   run->track);
 }
 
 static void add_side_caveats(Section *section, Axis axis, const Record *run, const Record *other)
@@ -147,7 +175,7 @@ static void add_side_caveats(Section *section, Axis axis, const Record *run, con
 static void add_caveats(Section *section, Axis axis, const Pair *pair)
 {
     const Record *a = pair->baseline->first, *b = pair->candidate->first;
-    if (was_disturbed(pair->baseline) || was_disturbed(pair->candidate))
+    if (group_was_disturbed(pair->baseline->runs) || group_was_disturbed(pair->candidate->runs))
         add_caveat(section, "Other programs were busy, which can be the whole difference. Measure "
                             "again on an idle machine.");
     if (rules_are_packages(axis, a, b))
@@ -156,6 +184,13 @@ static void add_caveats(Section *section, Axis axis, const Pair *pair)
     if (axis == BY_ENGINE && fabs(a->settings.n_threads - b->settings.n_threads) > 0)
         add_caveat(section, "The engines drive the GPU with %.0f against %.0f threads.",
                    b->settings.n_threads, a->settings.n_threads);
+    g_autoptr(GString) settings = g_string_new(NULL);
+    if (axis == BY_ARGS)
+        rules_set_by_arguments(b, a, settings);
+    if (settings->len)
+        add_caveat(section, "The arguments change %s.", settings->str);
+    report_add_meanings(section, b);
+    report_add_meanings(section, a);
     add_side_caveats(section, axis, b, a);
     add_side_caveats(section, axis, a, b);
     g_autoptr(GString) unchecked = g_string_new(NULL);
@@ -203,28 +238,24 @@ void section_free(Section *section)
     g_free(section);
 }
 
-GPtrArray *report_sections(const Comparison *comparison)
+GPtrArray *report_sections(const Comparison *comparison, double percent)
 {
     GPtrArray *sections = g_ptr_array_new_with_free_func((GDestroyNotify)section_free);
     Section *section = NULL;
-    const Column *columns = pair_columns;
-    for (guint i = 0; i < comparison->pairs->len && columns == pair_columns; i++) {
-        g_autofree char *with = side_rest_of_sweep(
-            comparison->axis, g_array_index(comparison->pairs, Pair, i).candidate->first);
-        columns = with ? swept_pair_columns : columns;
-    }
     for (guint i = 0; i < comparison->pairs->len; i++) {
         const Pair *pair = &g_array_index(comparison->pairs, Pair, i);
         g_autofree char *title = title_of(comparison->axis, pair);
         if (!section || !g_str_equal(section->title, title)) {
             section = g_new(Section, 1);
-            *section = (Section){g_steal_pointer(&title), table_new(columns),
+            *section = (Section){g_steal_pointer(&title), table_new(pair_columns),
                                  g_ptr_array_new_with_free_func(g_free)};
             g_ptr_array_add(sections, section);
         }
-        add_row(section->table, comparison->axis, pair);
+        add_row(section->table, comparison->axis, pair, percent);
         add_caveats(section, comparison->axis, pair);
     }
+    for (guint i = 0; i < sections->len; i++)
+        table_hide_empty(((Section *)sections->pdata[i])->table, optional_columns);
     return sections;
 }
 

@@ -1,14 +1,18 @@
 #include "fitter/compare/rules.h"
 
+#include "fitter/compare/arguments.h"
+#include "fitter/compare/drafting.h"
+
 #define SETTING_AXIS(kind, column, key, ...) key,
 
-const char *const axis_names[] = {"device", "engine", "backend",    "build",
-                                  "quant",  "setup",  "cache_type", SETTINGS(SETTING_AXIS) NULL};
+const char *const axis_names[] = {"device", "engine",     "backend",
+                                  "build",  "quant",      "args",
+                                  "setup",  "cache_type", SETTINGS(SETTING_AXIS) NULL};
 
 SettingSet axis_settings(Axis axis)
 {
     if (axis == BY_SETUP)
-        return (1U << SETTING_COUNT) - 1;
+        return ((1U << SETTING_COUNT) - 1) & ~SETTING_BIT(content);
     if (axis == BY_CACHE_TYPE)
         return SETTING_BIT(type_k) | SETTING_BIT(type_v);
     return axis >= BY_SETTING ? 1U << (axis - BY_SETTING) : 0;
@@ -20,6 +24,10 @@ Settings rules_settings(const Record *run)
     settings.n_parallel = known_or(settings.n_parallel, 1); /* as in all runs of 0.1.0 */
     if (settings.n_gpus == 0)
         settings.n_gpu_layers = 0;
+    if (drafting_is_off(run)) {
+        settings.draft_max = settings.draft_p_min = settings.acceptance = NAN;
+        settings.draft_model = NULL;
+    }
     return settings;
 }
 
@@ -30,12 +38,17 @@ enum {
     BACKENDS = 1 << BY_BACKEND,
     BUILDS = 1 << BY_BUILD,
     QUANTS = 1 << BY_QUANT,
-    PACKAGES = 1 << 5,
+    ARGUMENTS = 1 << BY_ARGS,
     ONE_ENGINE = 1 << 6,
     GPU_ENGINES = 1 << 7, /* each picks its own threads, which hardly count there */
     ONE_FILE = 1 << 8,
     PLACEMENTS = 1 << 9,   /* settings that move weights into system RAM */
     OFF_THE_GPU = 1 << 10, /* and one side has none left on a GPU */
+    PACKAGES = 1 << 11,
+    ONE_PLAIN = 1 << 12, /* a side drafts nothing, so the draft's settings say nothing of it */
+    SPEED_UP = 1 << 13,  /* and the axis takes it as a side */
+    KINDS = 1 << 14,     /* of speculation */
+    SETUPS = 1 << 15,    /* their ranking parts forced acceptance from real */
 };
 
 typedef struct {
@@ -106,21 +119,13 @@ static bool models_agree(Axis axis, const Record *a, const Record *b)
            (by_shape && shapes_agree(&a->shape, &b->shape));
 }
 
-/* Without the arguments that pick llama.cpp's device; full_offload tells what they did. */
-static char *without_placement(const char *args)
-{
-    g_autoptr(GRegex) regex =
-        g_regex_new("(^| )(-ngl|--(n-)?gpu-layers|-dev|--device)[ =]\\S+", 0, 0, NULL);
-    return g_strstrip(g_regex_replace_literal(regex, args ? args : "", -1, 0, "", 0, NULL));
-}
-
 static bool arguments_agree(Axis axis, const Record *a, const Record *b)
 {
     if ((axis != BY_DEVICE && axis != BY_BACKEND) || a->full_offload != FLAG_YES ||
         b->full_offload != FLAG_YES)
         return false;
-    g_autofree char *left = without_placement(a->engine_args);
-    g_autofree char *right = without_placement(b->engine_args);
+    g_autofree char *left = arguments_without_placement(a->engine_args);
+    g_autofree char *right = arguments_without_placement(b->engine_args);
     return g_str_equal(left, right);
 }
 
@@ -138,6 +143,11 @@ static bool devices_agree(Axis axis, const Record *a, const Record *b)
             (device_is_rig(&a->device) && device_is_rig(&b->device)));
 }
 
+static bool forcings_agree(G_GNUC_UNUSED Axis axis, const Record *a, const Record *b)
+{
+    return (a->acceptance_forced == FLAG_YES) == (b->acceptance_forced == FLAG_YES);
+}
+
 /* A setting must agree, unless it is here. */
 static const Rule setting_exceptions[] = {
     {"n_gpus", DEVICES | BACKENDS | OFF_THE_GPU, false, NULL},
@@ -146,6 +156,11 @@ static const Rule setting_exceptions[] = {
     {"n_batch", 0, false, batches_agree},
     {"n_ubatch", 0, false, micro_batches_agree},
     {"n_parallel", 0, false, requests_agree},
+    {"speculation", SPEED_UP, false, NULL},
+    {"draft_max", ONE_PLAIN, false, NULL},
+    {"draft_model", ONE_PLAIN | KINDS, false, NULL},
+    {"draft_p_min", ONE_PLAIN, false, NULL},
+    {"acceptance", ONE_PLAIN, false, NULL},
 };
 
 #define SETTING_RULE(kind, column, ...) {#column, 0, false, NULL},
@@ -166,10 +181,12 @@ static const Rule plain_rules[] = {
     {"model_sha256", QUANTS | PACKAGES, true, NULL},
     {"size_bytes", QUANTS | PACKAGES | ONE_FILE, false, NULL},
     {"protocol_hash", 0, true, NULL},
+    {"prompts_hash", 0, false, NULL},
     {"context", 0, false, contexts_agree},
     SETTINGS(SETTING_RULE) /* and what no setting covers: */
     {"full_offload", PLACEMENTS, false, NULL},
-    {"engine_args", ENGINES, false, arguments_agree},
+    {"acceptance_forced", ONE_PLAIN | SETUPS, false, forcings_agree},
+    {"engine_args", ENGINES | ARGUMENTS, false, arguments_agree},
 };
 
 enum { RULE_COUNT = G_N_ELEMENTS(plain_rules) };
@@ -207,14 +224,15 @@ static bool is_all_on_gpu(const Record *run)
 
 static unsigned axis_cases(Axis axis)
 {
-    bool places = axis_settings(axis) & (SETTING_BIT(n_gpu_layers) | SETTING_BIT(n_cpu_moe));
-    return (axis <= BY_QUANT ? 1U << axis : 0) | (places ? PLACEMENTS : 0) |
-           (axis_settings(axis) & SETTING_BIT(n_gpu_layers) ? OFF_THE_GPU : 0);
+    SettingSet set = axis == BY_ARGS ? SETTINGS_OF_OFFLOADING : axis_settings(axis);
+    return (axis <= BY_ARGS ? 1U << axis : 0) | (set & SETTINGS_OF_OFFLOADING ? PLACEMENTS : 0) |
+           (set & SETTING_BIT(n_gpu_layers) ? OFF_THE_GPU : 0) |
+           (set & SETTING_BIT(speculation) ? KINDS : 0) | (axis == BY_SETUP ? SETUPS : 0);
 }
 
-static bool is_free(const Rule *rule, const Field *field, Axis axis, unsigned cases)
+static bool is_free(const Rule *rule, const Field *field, SettingSet set, unsigned cases)
 {
-    for (SettingSet set = axis_settings(axis), id = 0; set; set >>= 1, id++)
+    for (SettingId id = 0; set; set >>= 1, id++)
         if (set & 1 && field->offset == offsetof(Record, settings) + setting_columns[id].offset)
             return true;
     return rule->free_in & cases;
@@ -233,14 +251,33 @@ static unsigned cases_of(Axis axis, const Record *a, const Record *b)
         cases |= PACKAGES;
     if (names_agree(a->model_sha256, b->model_sha256))
         cases |= ONE_FILE;
+    if (drafting_is_off(a) || drafting_is_off(b))
+        cases |= ONE_PLAIN;
+    if (drafting_is_plain_side(axis, a) || drafting_is_plain_side(axis, b))
+        cases |= SPEED_UP;
     return cases;
+}
+
+static SettingSet free_settings(Axis axis, const Record *a, const Record *b)
+{
+    return axis == BY_ARGS ? arguments_settings(a) | arguments_settings(b) : axis_settings(axis);
+}
+
+/* No content is the protocol's own filler, and no acceptance is the text's own. */
+static bool is_none_if_unknown(const Field *field)
+{
+    return field->offset == offsetof(Record, engine_args) ||
+           field->offset == offsetof(Record, settings.content) ||
+           field->offset == offsetof(Record, prompts_hash) ||
+           field->offset == offsetof(Record, settings.acceptance) ||
+           field->offset == offsetof(Record, acceptance_forced);
 }
 
 /* Having no arguments or no split is a fact. So is having no name here: it marks another host's
  * server. Records without a number of requests are from when there was only ever one. */
 static bool is_reported(const Field *field, const Record *run)
 {
-    return field_is_known(field, run) || field->offset == offsetof(Record, engine_args) ||
+    return field_is_known(field, run) || is_none_if_unknown(field) ||
            field->offset == offsetof(Record, machine) ||
            field->offset == offsetof(Record, settings.tensor_split) ||
            field->offset == offsetof(Record, settings.n_parallel);
@@ -257,6 +294,14 @@ static void append_value(GString *text, const Field *field, const Record *run)
         g_string_append_printf(text, "%.*s", HASH_DIGITS, value);
     else
         g_string_append(text, value ? value : "none");
+}
+
+static void append_difference(GString *text, const Field *field, const Record *a, const Record *b)
+{
+    g_string_append_printf(text, "%s (", field->name);
+    append_value(text, field, a);
+    append_value(g_string_append(text, " against "), field, b);
+    g_string_append_c(text, ')');
 }
 
 bool rules_are_packages(Axis axis, const Record *a, const Record *b)
@@ -280,23 +325,31 @@ bool rules_are_counterparts(Axis axis, const Record *a, const Record *b)
 guint rules_confounders(Axis axis, const Record *a, const Record *b, GString *text)
 {
     unsigned cases = cases_of(axis, a, b);
+    SettingSet set = free_settings(axis, a, b);
     guint count = 0;
     for (size_t i = 0; i < RULE_COUNT; i++) {
         const Field *field = NULL;
         const Rule *rule = rule_at(i, &field);
-        if (!field_compare(field, a, b) || is_free(rule, field, axis, cases) ||
+        if (!field_compare(field, a, b) || is_free(rule, field, set, cases) ||
             !is_reported(field, a) || !is_reported(field, b) ||
             (rule->agree && rule->agree(axis, a, b)))
             continue;
-        if (text) {
-            g_string_append_printf(text, "%s%s (", count ? ", " : "", rule->name);
-            append_value(text, field, a);
-            append_value(g_string_append(text, " against "), field, b);
-            g_string_append_c(text, ')');
-        }
+        if (text)
+            append_difference(g_string_append(text, count ? ", " : ""), field, a, b);
         count++;
     }
     return count;
+}
+
+void rules_set_by_arguments(const Record *a, const Record *b, GString *text)
+{
+    SettingSet set = free_settings(BY_ARGS, a, b);
+    for (SettingId id = 0; id < SETTING_COUNT; id++) {
+        const Field *field = fields_find(record_fields, setting_name(id));
+        if (set & 1U << id && is_reported(field, a) && is_reported(field, b) &&
+            field_compare(field, a, b))
+            append_difference(g_string_append(text, text->len ? ", " : ""), field, a, b);
+    }
 }
 
 static bool all_know(const GPtrArray *runs, const Field *field)
@@ -311,12 +364,16 @@ GPtrArray *rules_exact_fields(Axis axis, const GPtrArray *runs)
 {
     unsigned cases =
         axis_cases(axis) | ONE_ENGINE | ONE_FILE | (axis == BY_ENGINE ? GPU_ENGINES : 0);
+    SettingSet set = axis_settings(axis);
     double least_context = INFINITY, most_batch = 0;
     for (guint i = 0; i < runs->len; i++) {
         const Record *run = runs->pdata[i];
         if (axis == BY_ENGINE &&
             g_strcmp0(run->model_format, ((const Record *)runs->pdata[0])->model_format))
             cases |= PACKAGES;
+        cases |= (drafting_is_off(run) ? ONE_PLAIN : 0) |
+                 (drafting_is_plain_side(axis, run) ? SPEED_UP : 0);
+        set |= free_settings(axis, run, run);
         least_context = fmin(least_context, run->context);
         most_batch = fmax(most_batch, fmax(run->settings.n_batch, run->settings.n_ubatch));
     }
@@ -327,7 +384,7 @@ GPtrArray *rules_exact_fields(Axis axis, const GPtrArray *runs)
         bool is_batch = rule->agree == batches_agree || rule->agree == micro_batches_agree;
         bool is_exact = !rule->agree || rule->agree == requests_agree ||
                         (is_batch && most_batch <= least_context);
-        if (is_exact && !is_free(rule, field, axis, cases) && all_know(runs, field))
+        if (is_exact && !is_free(rule, field, set, cases) && all_know(runs, field))
             g_ptr_array_add(fields, (void *)field);
     }
     const Field *layers = fields_find(record_fields, "n_layers");
@@ -347,7 +404,7 @@ void rules_unchecked(Axis axis, const Record *a, const Record *b, GString *text)
         const Field *field = NULL;
         const Rule *rule = rule_at(i, &field);
         bool has_a = field_is_known(field, a), has_b = field_is_known(field, b);
-        if (!is_free(rule, field, axis, cases) && field->offset != offsetof(Record, engine_args) &&
+        if (!is_free(rule, field, axis_settings(axis), cases) && !is_none_if_unknown(field) &&
             field->offset != offsetof(Record, settings.n_parallel) && !is_void(field, a) &&
             !is_void(field, b) && (has_a != has_b || (!has_a && rule->must_be_known)))
             g_string_append_printf(text, "%s%s", text->len ? ", " : "", rule->name);

@@ -1,5 +1,7 @@
 #include "fitter/compare/sides.h"
 
+#include "fitter/compare/drafting.h"
+
 #include <string.h>
 
 /* Sides differ in the first fields, and are called by the first of the names that differs. */
@@ -19,6 +21,10 @@ static const struct {
                   true,
                   "; builds of one version need their own label in the campaign"},
     [BY_QUANT] = {{"quant"}, {"quant"}, false, NULL},
+    [BY_ARGS] = {{"engine_args"},
+                 {"engine_args", "label"},
+                 false,
+                 "; a setting such as threads has a --by of its own"},
     [BY_SETUP] = {{"label"}, {"sweep", "label"}, false, NULL},
 };
 
@@ -48,6 +54,8 @@ static char *format_settings(SettingSet set, const Record *run, bool may_be_unkn
 
 char *side_key(Axis axis, const Record *run, bool by_label)
 {
+    if (drafting_is_plain_side(axis, run))
+        axis = BY(speculation);
     g_autofree char *settings = format_settings(axis_settings(axis), run, axis == BY_SETUP);
     if (!settings || (axis == BY_QUANT && !run->quant))
         return NULL;
@@ -70,6 +78,10 @@ const char *side_hint(Axis axis)
 
 const char *side_name(Axis axis, const Record *run, const Record *other)
 {
+    if (drafting_is_plain_side(axis, run))
+        axis = BY(speculation);
+    if (axis == BY_ARGS)
+        return run->engine_args ? run->engine_args : "no arguments";
     if (axis > BY_SETUP) {
         g_autofree char *value = format_settings(axis_settings(axis), run, false);
         g_autofree char *name = g_strjoin("=", axis_names[axis], value ? value : "unknown", NULL);
@@ -100,6 +112,10 @@ bool side_is_called(Axis axis, const Record *run, const char *wanted)
 {
     if (!g_ascii_strcasecmp(side_name(axis, run, NULL), wanted))
         return true;
+    if (axis == BY_ARGS && !run->engine_args && g_str_equal(wanted, "none"))
+        return true;
+    if (drafting_is_plain_side(axis, run))
+        axis = BY(speculation);
     if (axis > BY_SETUP)
         return has_value(axis, run, wanted) ||
                (run->label && !g_ascii_strcasecmp(run->label, wanted));
@@ -128,4 +144,26 @@ char *side_rest_of_sweep(Axis axis, const Record *run)
         if (!g_str_has_prefix(*word, own))
             g_string_append_printf(rest, "%s%s", rest->len ? " " : "", *word);
     return g_string_free(rest, !rest->len);
+}
+
+char *side_setting(Axis axis, const Record *run, const Record *other)
+{
+    g_autofree char *swept = side_rest_of_sweep(axis, run);
+    GString *text = g_string_new(swept);
+    SettingSet shown = SETTING_BIT(content) | SETTING_BIT(acceptance);
+    if (settings_speculate(&run->settings) && drafting_is_off(other))
+        shown |= SETTING_BIT(speculation) | SETTING_BIT(draft_max) | SETTING_BIT(draft_model);
+    for (SettingId id = 0; id < SETTING_COUNT; id++) {
+        SettingSet own = shown & ~axis_settings(axis) & 1U << id;
+        g_autofree char *value = own ? format_settings(own, run, false) : NULL;
+        g_autofree char *key = g_strconcat(setting_keys[id].name, "=", NULL);
+        if (value && !strstr(text->str, key))
+            g_string_append_printf(text, "%s%s%s", text->len ? " " : "", key, value);
+    }
+    return g_string_free(text, !text->len);
+}
+
+bool side_is_turn(const Record *run)
+{
+    return text_is(run->test, "pp") && run->depth > 0;
 }

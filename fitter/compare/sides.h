@@ -19,3 +19,9 @@ const char *side_entry_label(const Record *run);
 /* What a sweep gave the run besides the axis's settings: "threads=2 ubatch=128", or NULL. Free with
  * g_free. */
 char *side_rest_of_sweep(Axis axis, const Record *run);
+/* That, and what the run's rate depends on even if it was not swept: the text, and the draft where
+ * other has none. */
+char *side_setting(Axis axis, const Record *run, const Record *other);
+
+/* Whether the run timed new tokens after a cached prefix. */
+bool side_is_turn(const Record *run);

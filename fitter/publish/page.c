@@ -140,6 +140,8 @@ static const char *show_cell(Language *language, const Table *table, size_t row,
     const char *text = table_text(table, row, index);
     if (text)
         return is_phrase ? language_translate(language, text) : text;
+    if (column->type == CELL_BYTES)
+        return language_number(language, table_number(table, row, index) / GB, column->decimals);
     if (column->decimals < 0)
         return language_figure(language, table_number(table, row, index));
     return (column->type == CELL_PERCENT ? language_percent : language_number)(

@@ -10,7 +10,7 @@ typedef struct {
 } Cell;
 
 struct Table {
-    const Column *columns;
+    Column *columns;
     size_t n_columns;
     GArray *cells;
     GStringChunk *strings;
@@ -19,9 +19,9 @@ struct Table {
 Table *table_new(const Column *columns)
 {
     Table *table = g_new0(Table, 1);
-    table->columns = columns;
     while (columns[table->n_columns].key)
         table->n_columns++;
+    table->columns = g_memdup2(columns, (table->n_columns + 1) * sizeof *columns);
     table->cells = g_array_new(FALSE, FALSE, sizeof(Cell));
     table->strings = g_string_chunk_new(4096);
     return table;
@@ -31,6 +31,7 @@ void table_free(Table *table)
 {
     g_array_unref(table->cells);
     g_string_chunk_free(table->strings);
+    g_free(table->columns);
     g_free(table);
 }
 
@@ -83,6 +84,17 @@ double table_number(const Table *table, size_t row, size_t column)
     return cell_at(table, row, column)->number;
 }
 
+void table_hide_empty(Table *table, const char *const *keys)
+{
+    for (size_t i = 0; i < table->n_columns; i++) {
+        bool is_kept = !g_strv_contains(keys, table->columns[i].key);
+        for (size_t row = 0; !is_kept && row < table_rows(table); row++)
+            is_kept = table_text(table, row, i) || isfinite(table_number(table, row, i));
+        if (!is_kept)
+            table->columns[i].title = NULL;
+    }
+}
+
 /* What people see at a place in the table, where line 0 is the titles. */
 static void show(const Table *table, size_t line, size_t index, bool markdown, GString *out)
 {
@@ -94,7 +106,8 @@ static void show(const Table *table, size_t line, size_t index, bool markdown, G
     else if (isfinite(cell->number) && column->type == CELL_PERCENT)
         g_string_printf(out, "%.*f %%", column->decimals, 100 * cell->number);
     else if (isfinite(cell->number))
-        g_string_printf(out, "%.*f", column->decimals, cell->number);
+        g_string_printf(out, "%.*f", column->decimals,
+                        cell->number / (column->type == CELL_BYTES ? GB : 1));
 }
 
 static size_t screen_width(const char *text)

@@ -7,6 +7,7 @@ typedef enum {
     CELL_TEXT,
     CELL_NUMBER,
     CELL_PERCENT, /* 0.16 is shown to people as "16 %" */
+    CELL_BYTES,   /* shown to people in GB */
 } CellType;
 
 /* People see title and rounded numbers. CSV and JSON get key and the exact value. */
@@ -21,7 +22,7 @@ typedef enum { TABLE_TERMINAL, TABLE_MARKDOWN, TABLE_CSV, TABLE_JSON } TableForm
 
 typedef struct Table Table;
 
-/* columns ends with {0} and must outlive the table. */
+/* columns ends with {0}; its texts must outlive the table. */
 Table *table_new(const Column *columns);
 void table_free(Table *table);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Table, table_free)
@@ -31,6 +32,10 @@ void table_add_text(Table *table, const char *text);
 void table_add_number(Table *table, double value);
 void table_add_texts(Table *table, const char *const *texts, size_t count);
 void table_add_numbers(Table *table, const double *values, size_t count);
+
+/* Of the columns with these keys, keeps those that are empty throughout to CSV and JSON. keys ends
+ * with NULL. */
+void table_hide_empty(Table *table, const char *const *keys);
 
 size_t table_rows(const Table *table);
 const Column *table_columns(const Table *table);

@@ -157,6 +157,8 @@ static int dispatch(const Command *command, char **argv)
     if (succeeded)
         return 0;
     cli_note("tokcal %s: %s", command->name, error->message);
+    if (error->domain == CLI_EXIT)
+        return error->code;
     if (g_error_matches(error, TOKCAL_ERROR, ERROR_USAGE)) {
         cli_note("See \"tokcal %s --help\".", command->name);
         return 2;

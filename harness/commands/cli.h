@@ -15,6 +15,9 @@ typedef struct {
     bool (*run)(void *options, char **arguments, GError **error);
 } Command;
 
+/* The code of an error of this domain is the exit code. */
+#define CLI_EXIT (g_quark_from_static_string("tokcal-exit"))
+
 /* commands ends with NULL. Returns 0, 1 on an error, 2 on wrong usage, 130 if interrupted. */
 int cli_main(const Command *const *commands, int argc, char **argv);
 

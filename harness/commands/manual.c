@@ -60,6 +60,7 @@ static const char man_head[] =
 static const char man_tail[] =
     ".SH EXIT STATUS\n"
     "0 on success, 1 on an error or a failed check, 2 on wrong usage, 130 if interrupted.\n"
+    ".B compare \\-\\-fail\\-slower\nexits with 1 if slower, 3 if inconclusive and 4 if refused.\n"
     ".SH ENVIRONMENT\n"
     ".TP\n.B TOKCAL_API_KEY\nThe key for a server that is attached to with \\-\\-url.\n"
     ".SH FILES\n"

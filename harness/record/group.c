@@ -7,11 +7,13 @@ const char *const group_cell_fields[] = {GROUP_PLANNED_FIELDS,
                                          "model_sha256",
                                          "model_file",
                                          "protocol_hash",
+                                         "prompts_hash",
                                          "engine_version",
                                          "cpu_features",
                                          "context",
                                          "engine_args",
                                          "full_offload",
+                                         "acceptance_forced",
                                          SETTINGS(SETTING_NAME) NULL};
 
 static GPtrArray *find_fields(const char *const *names)
@@ -86,4 +88,38 @@ GPtrArray *group_records(const Records *records, const char *const *names,
     }
     g_ptr_array_sort_with_data(groups, compare_groups, fields);
     return groups;
+}
+
+Median group_median(const GPtrArray *runs, const char *name)
+{
+    const Field *field = name ? fields_find(record_fields, name) : NULL;
+    g_autofree double *values = g_new(double, runs->len);
+    size_t count = 0;
+    for (guint i = 0; i < runs->len; i++) {
+        const Record *run = runs->pdata[i];
+        values[count] = field ? FIELD_AT(double, field, run) : record_rate(run);
+        count += record_is_ok(run) && known(values[count]);
+    }
+    return median_of(values, count);
+}
+
+double group_acceptance(const GPtrArray *runs)
+{
+    double drafted = 0, accepted = 0;
+    for (guint i = 0; i < runs->len; i++) {
+        const Record *run = runs->pdata[i];
+        if (record_is_ok(run) && known(run->draft_tokens + run->draft_accepted)) {
+            drafted += run->draft_tokens;
+            accepted += run->draft_accepted;
+        }
+    }
+    return drafted > 0 ? accepted / drafted : NAN;
+}
+
+bool group_was_disturbed(const GPtrArray *runs)
+{
+    guint disturbed = 0;
+    for (guint i = 0; i < runs->len; i++)
+        disturbed += record_was_disturbed(runs->pdata[i]);
+    return 2 * disturbed >= runs->len;
 }

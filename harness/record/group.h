@@ -1,6 +1,7 @@
 /* Sorts records into groups that agree in some fields. */
 #pragma once
 
+#include "harness/record/median.h"
 #include "harness/record/records.h"
 
 /* A run that failed knows few settings, so it is placed by these alone. */
@@ -21,3 +22,10 @@ guint group_hash(const Record *record, const GPtrArray *fields);
 
 /* Orders two records by the named fields. An unknown value comes first. */
 int group_compare(const Record *a, const Record *b, const char *const *names);
+
+/* Of a number of the record, among the runs that are ok and have it. NULL names record_rate. */
+Median group_median(const GPtrArray *runs, const char *name);
+/* All accepted over all drafted tokens; unknown if nothing was drafted. */
+double group_acceptance(const GPtrArray *runs);
+/* Whether at least half of the runs were, so that their median can have moved. */
+bool group_was_disturbed(const GPtrArray *runs);

@@ -1,7 +1,6 @@
 #include "harness/record/summary.h"
 
 #include "harness/record/group.h"
-#include "harness/record/median.h"
 
 static const double least_hit_rate = 0.9;
 
@@ -34,8 +33,8 @@ static const Column summary_columns[] = {
     {"temperature_c", NULL, CELL_NUMBER, 0},
     {"power_w", NULL, CELL_NUMBER, 1},
     {"energy_per_token_j", NULL, CELL_NUMBER, 3},
-    {"peak_memory_bytes", NULL, CELL_NUMBER, 0},
-    {"peak_gpu_memory_bytes", NULL, CELL_NUMBER, 0},
+    {"peak_memory_bytes", "RAM GB", CELL_BYTES, 2},
+    {"peak_gpu_memory_bytes", "GPU GB", CELL_BYTES, 2},
     {"status", NULL, CELL_TEXT, 0},
     {"engine", NULL, CELL_TEXT, 0},
     {"engine_version", NULL, CELL_TEXT, 0},
@@ -49,23 +48,18 @@ static const Column summary_columns[] = {
     {"sweep", NULL, CELL_TEXT, 0},
     {"gen_tps_p10", NULL, CELL_NUMBER, 1},
     {"ttft_ms_p90", NULL, CELL_NUMBER, 1},
+    {"load_s", "Load s", CELL_NUMBER, 1},
+    {"acceptance_forced", NULL, CELL_TEXT, 0},
+    {"step_ms", "Step ms", CELL_NUMBER, 1},
+    /* And these are not. */
+    {"measured_acceptance", "Accepted", CELL_PERCENT, 0},
     {"notes", "Notes", CELL_TEXT, 0},
     {0},
 };
-enum { FIRST_RECORD_COLUMN = 11 };
+enum { FIRST_RECORD_COLUMN = 11, LAST_OWN_COLUMNS = 2 };
 
-/* Of the rates, without a field. */
-static Median median_of_field(const GPtrArray *runs, const Field *field)
-{
-    g_autofree double *values = g_new(double, runs->len);
-    size_t count = 0;
-    for (guint i = 0; i < runs->len; i++) {
-        const Record *run = runs->pdata[i];
-        values[count] = field ? FIELD_AT(double, field, run) : record_rate(run);
-        count += record_is_ok(run) && known(values[count]);
-    }
-    return median_of(values, count);
-}
+static const char *const optional_columns[] = {
+    "peak_memory_bytes", "peak_gpu_memory_bytes", "load_s", "step_ms", "measured_acceptance", NULL};
 
 G_GNUC_PRINTF(2, 3) static void add_note(GString *notes, const char *format, ...)
 {
@@ -93,23 +87,22 @@ static char *make_notes(const GPtrArray *runs, Median rate, const GPtrArray *twi
         return g_strdup(first->status);
     GString *notes = g_string_new(NULL);
     bool on_battery = false;
-    guint disturbed = 0;
-    for (guint i = 0; i < runs->len; i++) {
+    for (guint i = 0; i < runs->len; i++)
         on_battery |= ((const Record *)runs->pdata[i])->state.on_battery == FLAG_YES;
-        disturbed += record_was_disturbed(runs->pdata[i]);
-    }
-    double hit_rate = median_of_field(runs, fields_find(record_fields, "hit_rate")).median;
+    double hit_rate = group_median(runs, "hit_rate").median;
     note_differences(notes, first, twin);
     if (first->settings.n_parallel > 1 && known(first->gen_tps))
         add_note(notes, "total of %.0f, each %.1f", first->settings.n_parallel,
-                 median_of_field(runs, fields_find(record_fields, "gen_tps")).median);
+                 group_median(runs, "gen_tps").median);
     else if (first->settings.n_parallel > 1)
         add_note(notes, "total of %.0f", first->settings.n_parallel);
+    if (first->acceptance_forced == FLAG_YES)
+        add_note(notes, "forced acceptance");
     if (fabs(rate.drift) > 0)
         add_note(notes, "drift %+.0f %%", 100 * rate.drift);
     if (hit_rate < least_hit_rate && g_strcmp0(first->test, "pp"))
         add_note(notes, "hit rate %.2f", hit_rate);
-    if (2 * disturbed >= runs->len)
+    if (group_was_disturbed(runs))
         add_note(notes, "other load");
     if (on_battery)
         add_note(notes, "on battery");
@@ -130,7 +123,7 @@ static void add_names(Table *table, const Record *run)
 static void add_cell(Table *table, const GPtrArray *runs, const GPtrArray *twin)
 {
     const Record *first = runs->pdata[0];
-    Median rate = median_of_field(runs, NULL);
+    Median rate = group_median(runs, NULL);
     double figures[] = {record_is_ok(first) ? runs->len : 0,
                         rate.median,
                         rate.low,
@@ -139,14 +132,16 @@ static void add_cell(Table *table, const GPtrArray *runs, const GPtrArray *twin)
                         rate.drift};
     add_names(table, first);
     table_add_numbers(table, figures, G_N_ELEMENTS(figures));
-    for (const Column *column = summary_columns + FIRST_RECORD_COLUMN; column[1].key; column++) {
+    for (const Column *column = summary_columns + FIRST_RECORD_COLUMN; column[LAST_OWN_COLUMNS].key;
+         column++) {
         char buffer[NUMBER_TEXT_SIZE];
         const Field *field = fields_find(record_fields, column->key);
         if (column->type == CELL_TEXT)
             table_add_text(table, field_format(field, first, buffer));
         else
-            table_add_number(table, median_of_field(runs, field).median);
+            table_add_number(table, group_median(runs, column->key).median);
     }
+    table_add_number(table, group_acceptance(runs));
     g_autofree char *notes = make_notes(runs, rate, twin);
     table_add_text(table, notes);
 }
@@ -188,6 +183,7 @@ Table *summary_table(const Records *records)
         cell++;
         failure += !order;
     }
+    table_hide_empty(table, optional_columns);
     return table;
 }
 
