@@ -107,7 +107,7 @@ def search(timed, mock, tmp_path):
 
 def test_a_search_goes_on_while_it_has_time(search, tmp_path):
     printed = search(0.3)
-    assert "Fastest: openai parallel=64" in printed or "parallel=64 ran faster" in printed
+    assert "Fastest: openai parallel=64" in printed
     tried = {run["n_parallel"] for run in read_runs(tmp_path / "out")}
     for count in 1, 2, 4, 8, 16, 32, 64:
         assert (count in tried) != (f"parallel={count} (gen-8)" in printed)
@@ -122,7 +122,9 @@ def test_a_search_names_what_it_did_not_try(tokcal, search, tmp_path):
         assert f"parallel={count} (gen-8)" in printed and f"parallel={count} (gen-8)" in missing
 
 
-@pytest.mark.parametrize(("context", "batch"), [((), 512), (("--context", 256), 256)])
+@pytest.mark.parametrize(
+    ("context", "batch"), [((), 512), pytest.param(("--context", 256), 256, marks=pytest.mark.slow)]
+)
 def test_ollama_serves_two_short_requests(tokcal, tiny, tmp_path, context, batch):
     args = ("--engine", "ollama", "--model", tiny, "--threads", 1, "--parallel", 2, *PATIENT)
     run = run_track(tokcal, tmp_path / "out", "gen-64", *args, *context)[-1]
@@ -145,7 +147,7 @@ def test_our_own_protocols_start_afresh_and_older_campaigns_resume(tokcal, tiny,
         assert ("in 3 fresh starts" in plan) == is_fresh
     args += ("--protocol", "quick", "--out", out)
     tokcal(*args, code=None)
-    assert {run["start"] for run in read_runs(out)} <= {1, 2, 3}
+    assert all(run["start"] == run["run"] for run in measured(read_runs(out)))
     assert "starts" not in (out / "protocol.resolved.yaml").read_text()
     assert "in 3 fresh starts" in tokcal(*args, "--resume", code=None).stderr
     stored = out / "campaign.resolved.yaml"
@@ -157,7 +159,16 @@ def test_our_own_protocols_start_afresh_and_older_campaigns_resume(tokcal, tiny,
 
 def test_several_engines_get_equal_threads(tokcal, tiny, tmp_path):
     out = tmp_path / "out"
-    args = ("--engine", "llama-bench", "--engine", "ollama", "--backend", "cpu", "--model", tiny)
+    args = (
+        "--engine",
+        "llama-bench",
+        "--engine",
+        "llama-server",
+        "--backend",
+        "cpu",
+        "--model",
+        tiny,
+    )
     args += ("--track", "prefill-128", "--context", 512, "--bandwidth", 50, *PATIENT, *ONCE)
     tokcal("run", *args, "--out", out)
     runs = measured(read_runs(out))

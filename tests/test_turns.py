@@ -1,5 +1,6 @@
 """New tokens after a cached prefix: on real engines, and on servers that reuse the wrong amount."""
 
+import json
 from os.path import commonprefix
 
 import pytest
@@ -81,3 +82,18 @@ def test_a_turn_is_what_predict_predicts_and_is_fitted(tokcal, tiny, tmp_path):
     assert (run["test"], run["n_tokens"], run["depth"]) == ("pp", 256, 1024)
     assert run["prefill_tps"] == pytest.approx(256 / run["ttft_ms"] * 1000)
     assert run["load_s"] > 0 and run["peak_memory_bytes"] > tiny.stat().st_size
+
+    def predicted():
+        args = ("--model", tiny, "--threads", 1, "--context", "2k", "--bandwidth", 50)
+        asked = ("--device", "this", "--prompt", 1280, "--cached", "1k", "--json")
+        answer = json.loads(tokcal("predict", *args, *asked).stdout)
+        asked = ("--engine", "llama-server", "--track", "prefill-256@1k", "--dry-run")
+        planned = tokcal("run", *args, *asked).stdout.splitlines()[1].split()[6]
+        assert float(planned) == pytest.approx(answer["prefill_tps"], rel=0.01)
+        return answer["prefill_tps"]
+
+    before = predicted()
+    calm = run | {"other_load": 0, "stalled_s": 0, "prefill_tps": 0.7 * before}
+    (tmp_path / "calm.jsonl").write_text(json.dumps(calm) + "\n")
+    assert "1 fitted" in tokcal("fit", tmp_path / "calm.jsonl").stdout
+    assert 0.65 * before < predicted() < 0.95 * before

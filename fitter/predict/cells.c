@@ -60,6 +60,7 @@ static Scenario cell_scenario(const PlanCell *cell, const Target *target)
         .cards = target->rig.cards,
         .backend = target->rig.backend,
         .host = target->rig.host,
+        .machine = target->rig.machine,
         .engine = cell->engine->name,
         .build = NAN,
         .settings = cell->engine->settings,
