@@ -88,8 +88,8 @@ def test_the_text_stays_private_and_cannot_change(timed, mock, attach, tmp_path)
 
 def test_a_longer_prompt_may_take_longer(mock, attach, tmp_path):
     (tmp_path / "p.txt").write_text("Short\n" + "long " * 8000)
-    mock.script = lambda request: [*words(32, request.tokens / 50), *ending(request, 32)]
-    options = ("--runs", 2, "--warmup", 0, "--no-pause", "--prompts", tmp_path / "p.txt")
-    runs = attach("gen-32", options=options)
+    mock.script = lambda request: [*words(32, request.tokens / 8000), *ending(request, 32)]
+    options = ("--runs", 2, "--warmup", 0, "--no-pause", "--timeout", 0.5)
+    runs = attach("gen-32", options=(*options, "--prompts", tmp_path / "p.txt"))
     assert [(run["status"], run["stalled_s"] or 0) for run in runs] == [("ok", 0)] * 2
-    assert runs[1]["ttft_ms"] > 200_000
+    assert runs[1]["ttft_ms"] > 1200
