@@ -1,6 +1,8 @@
 """The commands that predict prints for Ollama, vLLM, SGLang and MLX start the real engines."""
 
+import array
 import contextlib
+import ipaddress
 import json
 import os
 import shlex
@@ -8,6 +10,7 @@ import shutil
 import signal
 import subprocess
 import urllib.request
+from pathlib import Path
 
 import pytest
 from campaigns import FOREVER_S, listens, reserved_port, wait_for
@@ -34,7 +37,7 @@ def printed(tokcal, *question):
 
 @contextlib.contextmanager
 def running(line, port, env, log, path):
-    """A shell that runs the line, from the time that the path is answered."""
+    """A shell that runs the line, from the time that the path is answered. Gives its id."""
     with log.open("w") as output:
         streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
         child = subprocess.Popen(
@@ -49,11 +52,29 @@ def running(line, port, env, log, path):
 
     try:
         wait_for(answers)
-        yield
+        yield child.pid
     finally:
         with contextlib.suppress(ProcessLookupError):
             os.killpg(child.pid, signal.SIGKILL)
         child.wait()
+
+
+def listening(session):
+    """The addresses on which this session's processes listen."""
+    sockets = set()
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            for path in process.glob("fd/*") if os.getsid(int(process.name)) == session else ():
+                with contextlib.suppress(OSError):
+                    sockets.add(os.readlink(path))
+    addresses = []
+    for table in Path("/proc/net").glob("tcp*"):
+        for row in map(str.split, table.read_text().splitlines()[1:]):
+            if row[3] == "0A" and f"socket:[{row[9]}]" in sockets:
+                words = array.array("I", bytes.fromhex(row[1].split(":")[0]))
+                words.byteswap()
+                addresses.append(ipaddress.ip_address(words.tobytes()))
+    return addresses
 
 
 @pytest.fixture
@@ -121,7 +142,9 @@ def test_ollama_serves_a_file_whatever_its_name(tokcal, service, tiny, tmp_path)
         (
             "qwen3-8b --engine sglang --device 'L40S + RTX 5090' --split-mode layer",
             [
-                "env SGLANG_ENABLE_TP_MEMORY_INBALANCE_CHECK=0 sglang serve --model-path"
+                """sh -c 'exec env SGLANG_DISTRIBUTED_INIT_METHOD_OVERRIDE="file://$(mktemp)\""""
+                """ "$0" "$@"'"""
+                " SGLANG_ENABLE_TP_MEMORY_INBALANCE_CHECK=0 sglang serve --model-path"
                 " Qwen/Qwen3-8B --host 127.0.0.1 --context-length 4096 --max-running-requests 1"
                 " --pipeline-parallel-size 2"
             ],
@@ -167,14 +190,17 @@ def test_a_python_server_answers(tokcal, root, tmp_path, engine, options):
     settings = ("--context", "2k", "--parallel", 2, "--ubatch", 256)
     [line] = printed(tokcal, model, "--engine", engine, *settings, *options)
     env = tokcal.env | {"PATH": f"{programs}:{os.environ['PATH']}", "VLLM_NO_USAGE_STATS": "1"}
-    env["HF_HUB_CACHE"] = str(tmp_path)
+    # Else PyTorch takes the address that the machine's name has.
+    env |= {"HF_HUB_CACHE": str(tmp_path), "GLOO_SOCKET_IFNAME": "lo"}
     log = tmp_path / "server.log"
     with (
         reserved_port() as port,
-        running(f"{line} --port {port}", port, env, log, "/v1/models"),
+        running(f"{line} --port {port}", port, env, log, "/v1/models") as session,
     ):
         [served] = call(port, "/v1/models")["data"]
         prompt = {"prompt": "The capital of France is", "max_tokens": 4, "temperature": 0}
         reply = call(port, "/v1/completions", model=served["id"], **prompt)
+        addresses = listening(session)
+    assert addresses and all(address.is_loopback for address in addresses), addresses
     assert "Paris" in reply["choices"][0]["text"]
     assert served.get("max_model_len") == (None if engine == "mlx" else 2048)

@@ -131,6 +131,10 @@ static bool start_with_model(const Writing *writing)
     CommandLine *command = writing->command;
     const char *model = weights->path ? weights->path : weights->repo;
     bool is_gguf = engine_takes_gguf(writing->told.engine);
+    if (flags->meeting) {
+        add_words(command, "sh", "-c");
+        ADD(command, "exec env %s=\"file://$(mktemp)\" \"$0\" \"$@\"", flags->meeting);
+    }
     add_settings(command, writing, AS_VARIABLE);
     add_words(command, flags->program, flags->subcommand);
     if (is_gguf && model && !weights->path)

@@ -10,9 +10,8 @@ static bool launch(Engine *engine, GError **error)
     command_add(command, "serve", "--model-path", engine->model_path,
                 engine->keeps_prompts ? NULL : "--disable-radix-cache", NULL);
     command_add(command, "--enable-cache-report", "--sampling-defaults", "openai", NULL);
-    /* The workers meet through a file, since PyTorch's own store listens on every interface. */
     char **env = environment_set(engine_environment("HOST_IP$"), "SGLANG_HOST_IP", "127.0.0.1",
-                                 "SGLANG_DISTRIBUTED_INIT_METHOD_OVERRIDE",
+                                 sglang_flags.meeting,
                                  engine_printf(engine, "file://%s/store", engine->scratch), NULL);
     return torch_server_launch(engine, command, env, "SGLANG_", error);
 }

@@ -139,7 +139,11 @@ const EngineFlags lemonade_flags = {lemonade_rows, "lemonade", "load", .start = 
                                     .within = &llama_flags};
 const EngineFlags mlx_flags = {mlx_rows, "mlx_lm.server", .model = "--model"};
 const EngineFlags vllm_flags = {vllm_rows, "vllm", "serve", .host = "--host"};
-const EngineFlags sglang_flags = {sglang_rows, "sglang", "serve", .model = "--model-path",
+const EngineFlags sglang_flags = {sglang_rows,
+                                  "sglang",
+                                  "serve",
+                                  .model = "--model-path",
+                                  .meeting = "SGLANG_DISTRIBUTED_INIT_METHOD_OVERRIDE",
                                   .host = "--host"};
 
 const EngineFlag *engine_flags_find(const EngineFlags *flags, int source)

@@ -59,8 +59,11 @@ struct EngineFlags {
     const EngineFlag *rows; /* ends with {0} */
     const char *program, *subcommand;
     Start start;
-    const char *model;         /* the flag before the model, or NULL */
-    const char *host;          /* the flag for its address; NULL if that has always been loopback */
+    const char *model; /* the flag before the model, or NULL */
+    const char *host;  /* the flag for its address; NULL if that has always been loopback */
+    /* The variable for a fresh file through which its workers meet, or NULL. Without it they use
+     * PyTorch's own store, which listens on every interface. */
+    const char *meeting;
     const EngineFlags *within; /* of an engine that it starts and passes flags to, or NULL */
 };
 
