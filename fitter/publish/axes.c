@@ -2,7 +2,7 @@
 
 #include "fitter/publish/html.h"
 
-enum { LONGEST_NAME = 56 };
+enum { LONGEST_NAME = 56, LEADING = 15 };
 
 /* Anything beyond is a fault in the input, and would stretch the axes without end. */
 static const double least_value = 1e-3, most_value = 1e7;
@@ -25,6 +25,7 @@ Dot plot_extent(const Plot *plot)
     Dot box = {NAN, NAN, NAN, NAN, NAN};
     for (guint i = 0; i < plot->series->len; i++) {
         const GArray *dots = plot_series_at(plot, i)->dots;
+        box.high = fmax(box.high, plot_series_at(plot, i)->baseline);
         for (guint j = 0; j < dots->len; j++) {
             Dot dot = g_array_index(dots, Dot, j);
             double low = fmax(known_or(dot.low, dot.y), dot.y / widest_span);
@@ -66,6 +67,15 @@ Scale scale_linear(double min, double max, double from, double to)
     max = CLAMP(max, min + least_value, most_value + least_value);
     double step = round_value(step_below((max - min) / most_ticks) + 1);
     return (Scale){step * floor(min / step), step * ceil(max / step), from, to, step};
+}
+
+Scale scale_of_ratios(double min, double max, double from, double to)
+{
+    const double near_one = 1.02, margin = 0.04;
+    min = CLAMP(min, least_value, 1 / near_one);
+    max = CLAMP(max, near_one, most_value);
+    double room = pow(max / min, margin);
+    return (Scale){min / room, max * room, from, to, 0};
 }
 
 double scale_place(const Scale *scale, double value)
@@ -128,6 +138,35 @@ void svg_round_ticks(GString *out, Language *language, const Scale *x, const Sca
             svg_tick(out, language, x, y, on_x, round_value(step));
 }
 
+static void add_ratio_tick(GString *out, Language *language, const Scale *x, const Scale *y,
+                           double value, double step)
+{
+    double at = scale_place(x, value);
+    svg_line(out, "grid", at, y->from, at, y->to);
+    svg_label(out, "tick mid", at, y->from + 16,
+              step ? language_number(language, value, (int)fmax(ceil(-log10(step) - 0.01), 0))
+                   : language_figure(language, value));
+}
+
+/* Outwards from 1: in even steps on a narrow scale, by 2 on a wider one, and by 10 on the rest. */
+void svg_ratio_ticks(GString *out, Language *language, const Scale *x, const Scale *y)
+{
+    const double least_gap = 40;
+    double width = x->max / x->min;
+    double step = width < 4 ? scale_linear(x->min, x->max, 0, 1).step : 0;
+    add_ratio_tick(out, language, x, y, 1, step);
+    for (int way = -1; way <= 1; way += 2) {
+        double last = 1;
+        for (int i = way;; i += way) {
+            double value = step ? 1 + i * step : pow(width < 200 ? 2 : 10, i);
+            if (value < x->min || value > x->max)
+                break;
+            if (fabs(scale_place(x, value) - scale_place(x, last)) >= least_gap)
+                add_ratio_tick(out, language, x, y, last = value, step);
+        }
+    }
+}
+
 char *svg_shorten(const char *name)
 {
     g_autofree char *valid = g_utf8_make_valid(name, -1);
@@ -140,7 +179,7 @@ char *svg_shorten(const char *name)
 double svg_paragraph(GString *out, const char *css_class, double x, double y, glong letters,
                      const char *text)
 {
-    enum { MOST_LINES = 6, LEADING = 15 };
+    enum { MOST_LINES = 6 };
     g_autofree char *valid = g_utf8_make_valid(text, -1);
     const char *rest = valid;
     for (int line = 0; *rest && line < MOST_LINES; line++) {
@@ -161,7 +200,7 @@ static double add_legend(GString *out, const Plot *plot, double y, bool has_mark
     double x = 12;
     for (guint i = 0; i < plot->series->len; i++) {
         const Series *series = plot_series_at(plot, i);
-        g_autofree char *name = svg_shorten(series->name);
+        g_autofree char *name = g_utf8_make_valid(series->name, -1);
         double width = 36 + LETTER * (double)g_utf8_strlen(name, -1);
         if (!series->dots->len || !*name)
             continue;
@@ -173,10 +212,18 @@ static double add_legend(GString *out, const Plot *plot, double y, bool has_mark
                                "<g class=\"s%d\" transform=\"translate(%.0f %.0f) scale(1.4)\">",
                                series->style, x, y - 4);
         svg_mark(out, has_marks ? series->style : 1, 0, 0);
-        svg_label(g_string_append(out, "</g>"), "name", x + 10, y, name);
+        y = svg_paragraph(g_string_append(out, "</g>"), "name", x + 10, y, LONGEST_NAME, name) -
+            LEADING;
         x += width;
     }
-    return x > 12 ? y + 10 : y - LINE;
+    if (plot->baseline_name) {
+        y += x > 12 ? LINE : 0;
+        g_string_append_printf(out,
+                               "<polyline class=\"curve baseline s%d\" points=\"4,%.0f 19,%.0f\"/>",
+                               PLOT_STYLES - 1, y - 4, y - 4);
+        svg_label(out, "name", 22, y, plot->baseline_name);
+    }
+    return x > 12 || plot->baseline_name ? y + 10 : y - LINE;
 }
 
 GString *svg_finish(GString *out, const Plot *plot, double bottom, bool has_marks)
@@ -188,6 +235,9 @@ GString *svg_finish(GString *out, const Plot *plot, double bottom, bool has_mark
         g_string_append(out, "</g>");
     }
     double height = add_legend(out, plot, bottom + 62, has_marks);
+    g_auto(GStrv) notes = g_strsplit(plot->note ? plot->note : "", "\n", -1);
+    for (char **note = notes; *note; note++)
+        height = svg_paragraph(out, "note", 12, height + 14, 64, *note) - 10;
     g_autoptr(GString) start = g_string_new(NULL);
     g_string_printf(start, "<svg class=\"plot\" role=\"img\" viewBox=\"0 0 %d %.0f\">", WIDTH,
                     height);

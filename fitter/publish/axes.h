@@ -15,6 +15,8 @@ typedef struct {
 /* Each is widened to round values. */
 Scale scale_logarithmic(double min, double max, double from, double to);
 Scale scale_linear(double min, double max, double from, double to);
+/* Logarithmic, holds 1, and is hardly widened. */
+Scale scale_of_ratios(double min, double max, double from, double to);
 double scale_place(const Scale *scale, double value);
 
 /* The extremes of the dots. Those of x are in x and y, and those of y in low and high. */
@@ -34,6 +36,7 @@ void svg_mark(GString *out, int style, double x, double y);
 void svg_tick(GString *out, Language *language, const Scale *x, const Scale *y, bool on_x,
               double value);
 void svg_round_ticks(GString *out, Language *language, const Scale *x, const Scale *y, bool on_x);
+void svg_ratio_ticks(GString *out, Language *language, const Scale *x, const Scale *y);
 /* Free with g_free. */
 char *svg_shorten(const char *name);
 /* Puts the titles and the legend round what out holds, which ends at bottom. */

@@ -1,216 +1,125 @@
 #include "fitter/publish/campaign_plots.h"
 
-#include "fitter/import/reference.h"
-#include "fitter/publish/plot.h"
-#include "harness/record/group.h"
+#include "fitter/publish/axes.h"
 
-enum { MOST_CURVES = PLOT_STYLES - 1 };
+enum { MOST_NAMED = 3 };
 
-/* An engine's context, and with it its batch, follows from the test. */
-#define WITH_THE_TEST "track context n_batch protocol_hash label"
-
-typedef struct {
-    const char *name;
-    const char *title, *x_title, *y_title, *caption; /* keys of phrases */
-    bool (*takes)(const Result *result);
-    const char *varying; /* along a curve */
-    Dot (*dot)(const Result *result);
-    GString *(*draw)(const Plot *plot);
-} CurveKind;
-
-static bool is_prefill(const Result *result)
+Exhibit exhibit_new(const char *kind, guint index, const char *caption)
 {
-    return text_is(result->run->test, "pp");
+    return (Exhibit){
+        kind, caption, index, g_ptr_array_new(), g_ptr_array_new(), "", .alone = g_ptr_array_new()};
 }
 
-static bool is_generation(const Result *result)
+void exhibit_clear(Exhibit *exhibit)
 {
-    return !is_prefill(result);
+    g_ptr_array_unref(exhibit->heads);
+    g_ptr_array_unref(exhibit->shown);
+    g_ptr_array_unref(exhibit->alone);
 }
 
-static Dot dot_at(double x, Median y)
+static const Result *result_at(const GPtrArray *results, guint index)
 {
-    return (Dot){x, y.median, y.low, y.high, x};
+    return results->pdata[index];
 }
 
-static Dot by_length(const Result *result)
+/* A set-up has one colour throughout the page, while the colours last. Rows are named one by one
+ * and may share a colour, but curves have only the legend. */
+static void colour(Plot *plot, const GPtrArray *heads, bool are_rows)
 {
-    return dot_at(reference_true_tokens(result->run), result->rate);
-}
-
-/* A logarithmic axis has no 0, and a short answer's own tokens are in the context too. */
-static Dot by_depth(const Result *result)
-{
-    return dot_at(known_or(result->run->depth, 0) + result->run->n_tokens / 2, result->rate);
-}
-
-static Dot by_requests(const Result *result)
-{
-    double total = known_or(result->total.median, result->rate.median);
-    return (Dot){result->rate.median, total, NAN, NAN,
-                 known_or(result->run->settings.n_parallel, 1)};
-}
-
-static const CurveKind curve_kinds[] = {
-    {"prefill", "campaign.prefill", "axis.prompt", "axis.prefill", "campaign.curves", is_prefill,
-     "n_tokens " WITH_THE_TEST, by_length, plot_lines},
-    {"depth", "campaign.depth", "axis.depth", "axis.rate", "campaign.curves", is_generation,
-     "n_tokens depth " WITH_THE_TEST, by_depth, plot_lines},
-    {"concurrency", "campaign.requests", "axis.each", "axis.total", "campaign.paths", is_generation,
-     "n_parallel context n_batch label", by_requests, plot_paths},
-};
-
-static int compare_tags(const void *a, const void *b)
-{
-    return (((const Dot *)a)->tag > ((const Dot *)b)->tag) -
-           (((const Dot *)a)->tag < ((const Dot *)b)->tag);
-}
-
-static bool is_a_curve(const GPtrArray *series, const CurveKind *kind)
-{
-    bool varies = false;
-    for (guint i = 0; i < series->len; i++) {
-        Dot dot = kind->dot(series->pdata[i]);
-        if (!known(dot.x + dot.tag))
-            return false;
-        varies |= dot.tag != kind->dot(series->pdata[0]).tag;
-    }
-    return varies;
-}
-
-/* "campaign-depth", then "campaign-depth-2". Free with g_free. */
-static char *file_name(const char *kind, guint index)
-{
-    return g_strdup_printf(index ? "campaign-%s-%u" : "campaign-%s", kind, index + 1);
-}
-
-/* How many of the rest go into the next plot, so that all are about as full. */
-static guint next_count(guint rest, guint most)
-{
-    guint plots = (rest + most - 1) / most;
-    return (rest + plots - 1) / plots;
-}
-
-static void add_curves(Page *page, const CurveKind *kind, GPtrArray *const *series, guint count,
-                       guint index)
-{
-    Language *language = page->language;
-    g_autoptr(GPtrArray) runs = g_ptr_array_new();
-    for (guint i = 0; i < count; i++)
-        g_ptr_array_add(runs, (Record *)((const Result *)series[i]->pdata[0])->run);
-    g_auto(Labels) labels = labels_new(language, runs, kind->varying);
-    g_auto(Plot) plot = plot_new(language, SAY(language, kind->title), SAY(language, kind->x_title),
-                                 SAY(language, kind->y_title));
-    plot.starts_at_zero = true;
-    for (guint i = 0; i < count; i++) {
-        Series *curve = plot_add_series(&plot, labels.names->pdata[i]);
-        for (guint j = 0; j < series[i]->len; j++)
-            plot_add(curve, kind->dot(series[i]->pdata[j]));
-        g_array_sort(curve->dots, compare_tags);
-    }
-    g_autofree char *name = file_name(kind->name, index);
-    page_figure(page, kind->draw(&plot),
-                (Figure){name, plot.title, SAY(language, kind->caption), labels.shared});
-}
-
-static bool add_curve_kind(Page *page, const GArray *results, const CurveKind *kind)
-{
-    g_autoptr(GPtrArray) all = results_series(results, kind->takes, kind->varying);
-    g_autoptr(GPtrArray) curves = g_ptr_array_new();
-    for (guint i = 0; i < all->len; i++)
-        if (is_a_curve(all->pdata[i], kind))
-            g_ptr_array_add(curves, all->pdata[i]);
-    guint done = 0;
-    for (guint index = 0; done < curves->len && index < MOST_PLOTS; index++) {
-        guint count = next_count(curves->len - done, MOST_CURVES);
-        add_curves(page, kind, (GPtrArray **)curves->pdata + done, count, index);
-        done += count;
-    }
-    return done == curves->len;
-}
-
-typedef struct {
-    const char *name;
-    const char *title, *x_title, *caption; /* keys of phrases */
-    Median (*value)(const Result *result);
-    int order; /* 1 if the least comes first, else -1 */
-} BarKind;
-
-/* Requests at once are compared by their total. */
-static Median rate_of(const Result *result)
-{
-    return known(result->total.median) ? result->total : result->rate;
-}
-
-static Median energy_of(const Result *result)
-{
-    return result->energy;
-}
-
-static const BarKind bar_kinds[] = {
-    {"rates", "campaign.rates", "axis.tokens", "campaign.bars", rate_of, -1},
-    {"energy", "campaign.energy", "axis.energy", "campaign.joules", energy_of, 1},
-};
-
-/* By track, and then the best first. */
-static int compare_bars(const void *first, const void *second, void *data)
-{
-    const BarKind *kind = data;
-    const Result *a = *(const Result *const *)first;
-    const Result *b = *(const Result *const *)second;
-    int order = group_compare(b->run, a->run, (const char *[]){"test", NULL});
-    order =
-        order ? order : group_compare(a->run, b->run, (const char *[]){"n_tokens", "track", NULL});
-    double lead = kind->value(a).median - kind->value(b).median;
-    return order ? order : kind->order * ((lead > 0) - (lead < 0));
-}
-
-static void add_bars(Page *page, const BarKind *kind, Result *const *results, guint count,
-                     guint index)
-{
-    Language *language = page->language;
-    g_autoptr(GPtrArray) runs = g_ptr_array_new();
-    g_auto(Plot) plot = plot_new(language, SAY_WITH(language, kind->title, results[0]->run->track),
-                                 SAY(language, kind->x_title), NULL);
-    plot.starts_at_zero = true;
-    for (guint i = 0; i < count; i++) {
-        g_ptr_array_add(runs, (Record *)results[i]->run);
-        plot_add(plot_series(&plot, ""), dot_at(i, kind->value(results[i])));
-    }
-    g_auto(Labels) labels = labels_new(language, runs, "track");
-    g_autofree char *name = file_name(kind->name, index);
-    page_figure(page, plot_intervals(&plot, labels.names),
-                (Figure){name, plot.title, SAY(language, kind->caption), labels.shared});
-}
-
-static bool add_bar_kind(Page *page, const GArray *results, const BarKind *kind)
-{
-    g_autoptr(GPtrArray) sorted = g_ptr_array_new();
-    for (guint i = 0; i < results->len; i++)
-        if (kind->value(&g_array_index(results, Result, i)).median > 0)
-            g_ptr_array_add(sorted, &g_array_index(results, Result, i));
-    g_ptr_array_sort_with_data(sorted, compare_bars, (void *)kind);
-    Result *const *all = (Result *const *)sorted->pdata;
-    bool is_whole = true;
-    for (guint first = 0, end = 0, index = 0; first < sorted->len; first = end) {
-        while (end < sorted->len && g_str_equal(all[end]->run->track, all[first]->run->track))
-            end++;
-        /* One rate by itself is a number, not a plot. */
-        if (end - first == 1 && kind->value == rate_of)
+    g_autoptr(GPtrArray) setups = g_ptr_array_new();
+    g_autofree guint *places = g_new(guint, heads->len);
+    bool are_few = true;
+    for (guint i = 0; i < heads->len; i++) {
+        void *setup = GUINT_TO_POINTER(result_at(heads, i)->setup);
+        are_few &= result_at(heads, i)->setup < PLOT_STYLES;
+        if (g_ptr_array_find(setups, setup, &places[i]))
             continue;
-        is_whole &= index < MOST_PLOTS && end - first <= MOST_INTERVALS;
-        if (index < MOST_PLOTS)
-            add_bars(page, kind, all + first, MIN(end - first, MOST_INTERVALS), index++);
+        places[i] = setups->len;
+        g_ptr_array_add(setups, setup);
     }
-    return is_whole;
+    for (guint i = 0; i < heads->len && (are_rows || setups->len == heads->len); i++)
+        plot_series_at(plot, i)->style =
+            (int)(are_few ? result_at(heads, i)->setup : places[i] % PLOT_STYLES);
 }
 
-bool campaign_plots_add(Page *page, const GArray *results)
+static bool is_missed(const Exhibit *exhibit, const Record *run)
 {
-    bool is_whole = true;
-    for (size_t i = 0; i < G_N_ELEMENTS(curve_kinds); i++)
-        is_whole &= add_curve_kind(page, results, &curve_kinds[i]);
-    for (size_t i = 0; i < G_N_ELEMENTS(bar_kinds); i++)
-        is_whole &= add_bar_kind(page, results, &bar_kinds[i]);
-    return is_whole;
+    for (guint i = 0; i < exhibit->shown->len && (!exhibit->takes || exhibit->takes(run)); i++)
+        if (!group_compare(result_at(exhibit->shown, i)->run, run, exhibit->alike))
+            return true;
+    return false;
+}
+
+static void add_note(GString *notes, const char *text)
+{
+    g_string_append(g_string_append(notes, notes->len ? "\n" : ""), text);
+}
+
+static void note_missed(GString *notes, Language *language, const char *key, const Exhibit *exhibit,
+                        const GPtrArray *runs)
+{
+    g_autoptr(GString) names = g_string_new(NULL);
+    guint count = 0;
+    for (guint i = 0; i < runs->len; i++) {
+        const Record *run = runs->pdata[i];
+        if (!is_missed(exhibit, run) || ++count > MOST_NAMED)
+            continue;
+        g_string_append_printf(names, "%s%s, %s, %s", names->len ? "; " : "",
+                               run->label ? run->label : "?", run->model ? run->model : "?",
+                               run->track);
+        if (!record_is_ok(run))
+            g_string_append_printf(names, " (%s)", run->status);
+    }
+    g_strdelimit(names->str, "\n", ' ');
+    const char *more = language_number(language, (double)count - MOST_NAMED, 0);
+    if (count)
+        add_note(notes,
+                 SAY_WITH(language, key,
+                          count > MOST_NAMED ? SAY_WITH(language, "note.more", names->str, more)
+                                             : names->str));
+}
+
+static char *make_notes(Language *language, const Results *results, const Exhibit *exhibit)
+{
+    GString *notes = g_string_new(NULL);
+    guint disturbed = 0;
+    bool has_forced = false, has_turn = false;
+    for (guint i = 0; i < exhibit->shown->len; i++) {
+        const Result *result = result_at(exhibit->shown, i);
+        disturbed += group_was_disturbed(result->runs);
+        has_forced |= result->run->acceptance_forced == FLAG_YES;
+        has_turn |= side_is_turn(result->run);
+    }
+    if (results->disturbed)
+        add_note(notes,
+                 SAY_WITH(language, "note.load", language_number(language, results->disturbed, 0),
+                          language_number(language, results->all->len, 0),
+                          language_number(language, disturbed, 0),
+                          language_number(language, exhibit->shown->len, 0)));
+    if (has_forced && exhibit->is_of_rates)
+        add_note(notes, SAY(language, "note.forced"));
+    if (has_turn && exhibit->is_of_rates)
+        add_note(notes, SAY(language, "note.turn"));
+    note_missed(notes, language, "note.lost", exhibit, results->lost);
+    note_missed(notes, language, "note.alone", exhibit, exhibit->alone);
+    return g_string_free(notes, FALSE);
+}
+
+void exhibit_add(Page *page, const Results *results, const Exhibit *exhibit, Plot *plot,
+                 GString *(*draw)(const Plot *plot))
+{
+    g_autoptr(GPtrArray) runs = g_ptr_array_new();
+    for (guint i = 0; i < exhibit->heads->len; i++)
+        g_ptr_array_add(runs, (Record *)result_at(exhibit->heads, i)->run);
+    g_auto(Labels) labels = labels_new(page->language, runs, exhibit->ignored);
+    for (guint i = 0; i < runs->len; i++)
+        plot_series_at(plot, i)->name = labels.names->pdata[i];
+    colour(plot, exhibit->heads, draw == plot_intervals);
+    g_autofree char *notes = make_notes(page->language, results, exhibit);
+    plot->note = notes;
+    g_autofree char *name = g_strdup_printf(exhibit->index ? "campaign-%s-%u" : "campaign-%s",
+                                            exhibit->kind, exhibit->index + 1);
+    page_figure(page, draw(plot),
+                (Figure){name, plot->title, SAY(page->language, exhibit->caption), labels.shared});
+    plot->note = NULL;
 }

@@ -94,10 +94,11 @@ char *section_campaign_header(Page *page, const char *title, const Records *reco
 
 static void add_plots(Page *page, const Records *records)
 {
-    g_autoptr(GArray) results = results_new(records);
+    g_auto(Results) results = results_new(records);
     g_string_append(page->html, "<div class=\"figures\">");
-    bool is_whole = campaign_plots_add(page, results);
-    is_whole &= ratio_plots_add(page, records);
+    bool is_whole = curve_plots_add(page, &results);
+    is_whole &= bar_plots_add(page, &results);
+    is_whole &= ratio_plots_add(page, &results, records);
     g_string_append(page->html, "</div>\n");
     if (!is_whole)
         page_paragraph(page, SAY(page->language, "campaign.more"));

@@ -2,6 +2,7 @@
 
 #include "fitter/publish/axes.h"
 #include "fitter/publish/html.h"
+#include "fitter/publish/tags.h"
 #include "harness/base/builtin.h"
 
 #include <string.h>
@@ -27,8 +28,8 @@ void plot_clear(Plot *plot)
 Series *plot_add_series(Plot *plot, const char *name)
 {
     guint count = plot->series->len;
-    Series series = {name, g_array_new(FALSE, FALSE, sizeof(Dot)),
-                     (int)MIN(count, PLOT_STYLES - 1)};
+    Series series = {name, g_array_new(FALSE, FALSE, sizeof(Dot)), (int)MIN(count, PLOT_STYLES - 1),
+                     NAN};
     g_array_append_val(plot->series, series);
     return plot_series_at(plot, count);
 }
@@ -102,6 +103,16 @@ static void add_curve(GString *out, const Series *series, const Scale *x, const 
     g_string_append(out, "\"/></g>");
 }
 
+static void add_baseline(GString *out, const Series *series, const Scale *y)
+{
+    if (!known(series->baseline))
+        return;
+    double at = scale_place(y, series->baseline);
+    g_string_append_printf(out,
+                           "<polyline class=\"curve baseline s%d\" points=\"%d,%.1f %d,%.1f\"/>",
+                           series->style, LEFT, at, RIGHT, at);
+}
+
 GString *plot_lines(const Plot *plot)
 {
     Dot box = plot_extent(plot);
@@ -114,9 +125,15 @@ GString *plot_lines(const Plot *plot)
                                    : scale_logarithmic(box.low, box.high, bottom, TOP);
     GString *out = g_string_new(NULL);
     int every = (int)ceil(log2(x.max / x.min) / 5);
-    for (int power = 0; ldexp(x.min, power) <= x.max; power += every)
+    for (int power = 0; !plot->counts && ldexp(x.min, power) <= x.max; power += every)
         svg_tick(out, plot->language, &x, &y, true, ldexp(x.min, power));
+    if (plot->counts) {
+        x = scale_linear(0, fmax(box.y, 4), LEFT, RIGHT);
+        svg_round_ticks(out, plot->language, &x, &y, true);
+    }
     svg_round_ticks(out, plot->language, &x, &y, false);
+    for (guint i = 0; i < plot->series->len; i++)
+        add_baseline(out, plot_series_at(plot, i), &y);
     for (guint i = 0; i < plot->series->len; i++)
         add_curve(out, plot_series_at(plot, i), &x, &y);
     for (guint i = 0; i < plot->series->len; i++)
@@ -135,64 +152,76 @@ GString *plot_paths(const Plot *plot)
     GString *out = g_string_new(NULL);
     svg_round_ticks(out, plot->language, &x, &y, true);
     svg_round_ticks(out, plot->language, &x, &y, false);
-    for (guint i = 0; i < plot->series->len; i++) {
-        const Series *series = plot_series_at(plot, i);
-        add_curve(out, series, &x, &y);
-        add_marks(out, series, &x, &y);
-        g_string_append_printf(out, "<g class=\"s%d\">", series->style);
-        for (guint j = 0; j < series->dots->len; j++) {
-            Dot dot = g_array_index(series->dots, Dot, j);
-            svg_label(out, "tag", scale_place(&x, dot.x) + 5, scale_place(&y, dot.y) - 5,
-                      language_number(plot->language, dot.tag, 0));
-        }
-        g_string_append(out, "</g>");
-    }
+    for (guint i = 0; i < plot->series->len; i++)
+        add_curve(out, plot_series_at(plot, i), &x, &y);
+    for (guint i = 0; i < plot->series->len; i++)
+        add_marks(out, plot_series_at(plot, i), &x, &y);
+    tags_add(out, plot, &x, &y);
     return svg_finish(out, plot, bottom, true);
 }
 
-/* One row of plot_intervals, whose bar or mark is at y. */
-static void add_interval(GString *out, const Plot *plot, const Scale *x, Dot dot, double y)
+/* An end that lies beyond the scale has no cap. */
+static void add_whisker(GString *out, const Scale *x, Dot dot, double y)
 {
+    g_string_append_printf(out, "<path class=\"whisker\" d=\"M%.1f %.0f%sH%.1f%s\"/>",
+                           scale_place(x, dot.low), y, dot.low < x->min ? "" : "m0-4v8m0-4",
+                           scale_place(x, dot.high), dot.high > x->max ? "" : "m0-4v8");
+}
+
+/* One row of plot_intervals, whose bar or mark is at y. */
+static void add_interval(GString *out, const Plot *plot, const Scale *x, const Series *series,
+                         double y)
+{
+    Dot dot = g_array_index(series->dots, Dot, 0);
     double at = scale_place(x, dot.y);
     if (plot->starts_at_zero)
         g_string_append_printf(
-            out, "<rect class=\"s0\" x=\"%.0f\" y=\"%.0f\" width=\"%.1f\" height=\"12\"/>", x->from,
-            y - 6, at - x->from);
+            out, "<rect class=\"s%d\" x=\"%.0f\" y=\"%.0f\" width=\"%.1f\" height=\"12\"/>",
+            series->style, x->from, y - 6, at - x->from);
     if (known(dot.low + dot.high))
-        g_string_append_printf(out, "<path class=\"whisker\" d=\"M%.1f %.0fv8m0-4H%.1fm0-4v8\"/>",
-                               scale_place(x, dot.low), y - 4, scale_place(x, dot.high));
+        add_whisker(out, x, dot, y);
     if (!plot->starts_at_zero) {
-        svg_mark(g_string_append(out, "<g class=\"s0\">"), 0, at, y);
+        g_string_append_printf(out,
+                               "<g class=\"s%d\" transform=\"translate(%.1f %.0f) scale(1.4)\">",
+                               series->style, at, y);
+        svg_mark(out, series->style, 0, 0);
         g_string_append(out, "</g>");
     }
     int decimals = dot.y >= 100 ? 0 : dot.y >= 10 ? 1 : dot.y >= 0.1 ? 2 : 4;
     svg_label(out, "value end", WIDTH - 4, y + 4, language_number(plot->language, dot.y, decimals));
 }
 
-GString *plot_intervals(const Plot *plot, const GPtrArray *labels)
+GString *plot_intervals(const Plot *plot)
 {
     Dot box = plot_extent(plot);
     if (!known(box.x))
         return NULL;
-    const double left = 16, right = WIDTH - 64, near_one = 0.02;
+    const double left = 16, right = WIDTH - 64;
     Scale x = plot->starts_at_zero ? scale_linear(0, box.high, left, right)
-                                   : scale_linear(fmin(box.low, 1 - near_one),
-                                                  fmax(box.high, 1 + near_one), left, right);
+                                   : scale_of_ratios(box.low, box.high, left, right);
     g_autoptr(GString) rows = g_string_new(NULL);
-    const GArray *dots = plot_series_at(plot, 0)->dots;
     double bottom = TOP;
-    for (guint i = 0; i < dots->len; i++) {
-        Dot dot = g_array_index(dots, Dot, i);
-        bottom = svg_paragraph(rows, "halo", left + 4, bottom + 12, (WIDTH - 24) / LETTER,
-                               labels->pdata[(guint)dot.x]);
-        add_interval(rows, plot, &x, dot, bottom - 3);
+    for (guint i = 0; i < plot->series->len; i++) {
+        const Series *series = plot_series_at(plot, i);
+        if (!series->dots->len)
+            continue;
+        bottom =
+            svg_paragraph(rows, "halo", left + 4, bottom + 12, (WIDTH - 24) / LETTER, series->name);
+        add_interval(rows, plot, &x, series, bottom - 3);
         bottom += 10;
     }
     GString *out = g_string_new(NULL);
-    svg_round_ticks(out, plot->language, &x, &(Scale){.from = bottom, .to = TOP}, true);
+    Scale y = {.from = bottom, .to = TOP};
+    if (plot->starts_at_zero)
+        svg_round_ticks(out, plot->language, &x, &y, true);
+    else
+        svg_ratio_ticks(out, plot->language, &x, &y);
     double origin = scale_place(&x, plot->starts_at_zero ? 0 : 1);
     svg_line(out, "axis", origin, TOP, origin, bottom);
-    return svg_finish(g_string_append(out, rows->str), plot, bottom, false);
+    g_autoptr(GArray) none = g_array_new(FALSE, FALSE, sizeof(Series));
+    Plot without_legend = *plot;
+    without_legend.series = none;
+    return svg_finish(g_string_append(out, rows->str), &without_legend, bottom, false);
 }
 
 /* A label's bars, from y down. Returns where they end. */

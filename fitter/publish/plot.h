@@ -15,14 +15,17 @@ typedef struct {
 typedef struct {
     const char *name;
     GArray *dots;
-    int style; /* from 0; by default the series' place */
+    int style;       /* from 0; by default the series' place */
+    double baseline; /* a y that plot_lines draws as a dashed line; may be unknown */
 } Series;
 
 typedef struct {
     Language *language;
     const char *title, *x_title, *y_title;
     GArray *series;
-    bool starts_at_zero; /* y is linear, from 0 */
+    bool starts_at_zero;              /* y is linear, from 0 */
+    bool counts;                      /* x is linear, and in whole numbers */
+    const char *baseline_name, *note; /* for the legend, and paragraphs below it; or NULL */
 } Plot;
 
 /* Borrows the texts, as plot_series does. */
@@ -38,12 +41,13 @@ void plot_add(Series *series, Dot dot);
 
 /* Each returns NULL if there is nothing to draw. Its axes are logarithmic. */
 GString *plot_against_diagonal(const Plot *plot);
-/* x is in powers of two, and y is logarithmic unless it starts at zero. */
+/* x is in powers of two unless it counts, and y is logarithmic unless it starts at zero. */
 GString *plot_lines(const Plot *plot);
 /* Both axes are linear, and each series is a path through its tagged dots. */
 GString *plot_paths(const Plot *plot);
-/* One series, in which x is the index of a label. Bars if y starts at zero; else ratios round 1. */
-GString *plot_intervals(const Plot *plot, const GPtrArray *labels);
+/* A row for each series, which has one dot, under its name. Bars if y starts at zero; else ratios
+ * round 1, on a logarithmic axis. */
+GString *plot_intervals(const Plot *plot);
 /* x is the index of a label, and y a share. */
 GString *plot_bars(const Plot *plot, const GPtrArray *labels);
 

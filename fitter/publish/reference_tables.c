@@ -104,7 +104,8 @@ static void add_table(Page *page, const Layout *layout, const GArray *lines, con
                                              line->first->model, line->quants};
         table_add_texts(table, names, NAMING_COLUMNS);
         for (guint side = 0; side < sides->len; side++)
-            table_add_number(table, line->of[side] ? line->of[side]->rate.median : NAN);
+            table_add_number(table, line->of[side] ? group_median(line->of[side]->runs, NULL).median
+                                                   : NAN);
     }
     page_table(page, layout->key, SAY(page->language, "sides.rates"), table, "");
 }
@@ -134,16 +135,18 @@ static guint add_plot(Page *page, const Layout *layout, const GArray *lines, gui
             const Result *it = all[end].of[side];
             if (!it)
                 continue;
-            plot_add(plot_series(&plot, ""),
-                     (Dot){labels->len, it->rate.median, it->rate.low, it->rate.high, NAN});
             const Record *run = it->run;
             g_ptr_array_add(labels,
                             g_strjoin(", ", layout->is_by_machine ? run->machine : run->model,
                                       run->engine, run->quant, NULL));
+            Series *bar = plot_add_series(&plot, labels->pdata[labels->len - 1]);
+            bar->style = (int)(side % PLOT_STYLES);
+            Median rate = group_median(it->runs, NULL);
+            plot_add(bar, (Dot){0, rate.median, rate.low, rate.high, NAN});
         }
     }
     g_autofree char *name = g_strdup_printf("campaign-%s-%u", layout->key, first + 1);
-    page_figure(page, plot_intervals(&plot, labels),
+    page_figure(page, plot_intervals(&plot),
                 (Figure){name, title, SAY(language, "sides.bars"), NULL});
     return end;
 }
@@ -194,8 +197,8 @@ void reference_tables_add(Page *page, const Records *records, bool with_plots)
     page_paragraph(page, SAY(page->language, "sides.source"));
     if (has_short_prompts)
         page_paragraph(page, SAY(page->language, "sides.short_prompts"));
-    g_autoptr(GArray) results = results_new(records);
+    g_auto(Results) results = results_new(records);
     for (size_t i = 0; i < G_N_ELEMENTS(layouts); i++)
-        add_layout(page, &layouts[i], results, with_plots);
+        add_layout(page, &layouts[i], results.all, with_plots);
     page_heading(page, SAY(page->language, "sides.rest"));
 }
