@@ -28,6 +28,8 @@ DATES = {
 }
 # The catalogue knows these embeddings, and a model that was inferred is still that shape.
 HARMLESS_FLAGS = ["per_layer_embeddings", "model_inferred"]
+# The formula follows threads, and the catalogue has this processor's RAM.
+OF_THREADS = r"few_threads|^no_bandwidth$"
 CELL = ["source", "device", "backend", "model", "quant", "test", "n_tokens", "depth"]
 
 
@@ -49,6 +51,8 @@ def load(data: Path) -> pd.DataFrame:
     rows["build"] = estimate_builds(rows).astype("Int64")
     rows["source"] = rows.source.replace(CONTRIBUTORS, regex=True)
     rows["flag"] = rows.flag.where(~rows.flag.isin(HARMLESS_FLAGS))
+    states_threads = rows.flag.str.contains(OF_THREADS, na=False) & rows.n_threads.notna()
+    rows.loc[states_threads, ["flag", "pick"]] = [None, 1]
     # The first tables pick only one GPU and an f16 cache. Of the rest, take each cell's newest.
     is_quantised = rows.type_k.notna() & (rows.type_k != "f16")
     more = rows[rows.kind.isna() & rows.flag.isna() & ((rows.n_gpus > 1) | is_quantised)]

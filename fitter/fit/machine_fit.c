@@ -53,7 +53,8 @@ static void add_points(Fit *fit, PointRun points, const Coefficients *known, con
             work_init_measured(&work, fit->problem->form, &known->memory, &point.scenario, machine);
             fit->shape_block =
                 problem_shape_block(fit->problem, fit->shape_blocks, SOLVER_ROOT, &work);
-            problem_add_point(fit->problem, &point, sum_new(&work, find_unknown, fit), file.count);
+            problem_add_point(fit->problem, &point, sum_new(&work, find_unknown, fit), file.count,
+                              0);
         }
     }
 }

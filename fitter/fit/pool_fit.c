@@ -99,6 +99,10 @@ static void add_machine(Finder *finder, PointRun points)
     finder->machine_block = problem_add_block(problem, finder->kind->block);
     Group device = finder->kind->group;
     device.threads = points.items[0]->all_threads;
+    /* What the terms get wrong on a machine does not average out over its points, so hundreds of
+     * them must not bend the effects of all others. */
+    double misfit = problem->test == TEST_GENERATION ? problem->form->scales.misfit_sd : 0;
+    double misfit_variance = misfit * misfit * (double)points.count;
     for (PointRun file; point_run_take(&points, SAME_FILE, &file);) {
         for (size_t i = 0; i < file.count; i++) {
             Work work;
@@ -107,7 +111,7 @@ static void add_machine(Finder *finder, PointRun points)
             finder->shape_block =
                 problem_shape_block(problem, blocks, finder->machine_block, &work);
             problem_add_point(problem, file.items[i], sum_new(&work, find_unknown, finder),
-                              file.count);
+                              file.count, misfit_variance);
         }
     }
 }

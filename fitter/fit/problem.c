@@ -106,10 +106,14 @@ Unknown *problem_add_unknown(Problem *problem, Unknown unknown)
     return kept;
 }
 
-void problem_add_point(Problem *problem, const Point *point, Sum *sum, size_t points_of_its_file)
+void problem_add_point(Problem *problem, const Point *point, Sum *sum, size_t points_of_its_file,
+                       double misfit_variance)
 {
     /* A sweep's points share their faults, so each counts for less. */
-    Equation equation = {sum, -log(point->tps), point->repeat_sd * point->repeat_sd / point->n_rows,
+    Equation equation = {sum,
+                         -log(point->tps),
+                         point->repeat_sd * point->repeat_sd / point->n_rows,
+                         misfit_variance,
                          pow((double)points_of_its_file, 2 * problem->form->scales.sweep_power),
                          false};
     g_array_append_val(problem->equations, equation);
@@ -217,6 +221,7 @@ typedef struct {
     Problem *problem;
     bool is_robust;   /* no longer so far from the points that all would seem outliers */
     bool is_marginal; /* some unknowns are linear */
+    bool has_misfit;  /* it would pass for noise, and leave the components too small */
     int noise;        /* its component */
     double *fitted;   /* each equation's log time, without the linear unknowns */
     double change;    /* of those, between the last two linearisations */
@@ -226,7 +231,8 @@ static double noise_variance(const Descent *descent, const Equation *equation)
 {
     double sd =
         descent->noise == NO_COMPONENT ? 0 : descent->problem->components[descent->noise].sd;
-    return sd * sd * equation->sweep + equation->repeat_variance;
+    return sd * sd * equation->sweep + equation->repeat_variance +
+           descent->has_misfit * equation->misfit_variance;
 }
 
 /* Returns how far its fitted time has moved. */
@@ -412,8 +418,8 @@ static Convergence solve(Problem *problem, bool estimates)
 {
     const Scales *scales = &problem->form->scales;
     g_autofree double *fitted = g_new0(double, problem->equations->len + 1);
-    Descent descent = {problem, .noise = form_component(problem->form, NOISE_COMPONENT),
-                       .fitted = fitted};
+    Descent descent = {problem, .has_misfit = !estimates,
+                       .noise = form_component(problem->form, NOISE_COMPONENT), .fitted = fitted};
     for (guint i = 0; i < problem->unknowns->len; i++) {
         start_at_prior(unknown_at(problem, i));
         descent.is_marginal |= unknown_at(problem, i)->is_linear;
@@ -434,5 +440,14 @@ Convergence problem_solve(Problem *problem)
 
 Convergence problem_estimate(Problem *problem)
 {
-    return solve(problem, true);
+    Convergence convergence = solve(problem, true);
+    bool has_misfit = false;
+    for (guint i = 0; i < problem->equations->len; i++)
+        has_misfit |= g_array_index(problem->equations, Equation, i).misfit_variance > 0;
+    if (!has_misfit || !isfinite(convergence.worst_change))
+        return convergence;
+    convergence_add(&convergence, solve(problem, false));
+    if (isfinite(convergence.worst_change))
+        solver_find_variances(problem->solver);
+    return convergence;
 }

@@ -40,6 +40,7 @@ typedef struct {
     Sum *sum;
     double log_seconds;
     double repeat_variance; /* of its median */
+    double misfit_variance; /* weighs it less, but not while the components are estimated */
     double sweep;           /* what the variance of its noise is multiplied by */
     bool is_left_out;
 } Equation;
@@ -72,7 +73,8 @@ int problem_add_block(Problem *problem, int parent);
 int problem_shape_block(Problem *problem, GHashTable *blocks, int machine, const Work *work);
 Unknown *problem_add_unknown(Problem *problem, Unknown unknown);
 /* Takes the sum, whose effects are this problem's unknowns. */
-void problem_add_point(Problem *problem, const Point *point, Sum *sum, size_t points_of_its_file);
+void problem_add_point(Problem *problem, const Point *point, Sum *sum, size_t points_of_its_file,
+                       double misfit_variance);
 /* Adds (slopes . (values - means))^2 to what is minimised. False if the unknowns with a slope are
  * not of one block and its ancestors. */
 bool problem_add_base_row(Problem *problem, Unknown *const *unknowns, const float *slopes,

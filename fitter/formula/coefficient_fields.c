@@ -168,6 +168,8 @@ const Field generation_fields[] = {
     NUMBER(Generation, vector, "f32 FLOPS, as a multiple of fp16_tflops"),
     NUMBER(Generation, matrix, "the tensor cores' FLOPS, likewise"),
     NUMBER(Generation, unit_tflops, "of one compute unit"),
+    NUMBER(Generation, hbm_matrix,
+           "what vLLM and SGLang get beyond matrix from its cards with HBM"),
     NUMBER(Generation, unit_gbs, "what one of a processor's cores can read"),
     NUMBER(Generation, streaming, "how well a processor uses its memory, against others"),
     {0},

@@ -10,15 +10,17 @@
 static const struct {
     const char *name;
     unsigned sets; /* 0 for every term */
-} term_sets[] = {{"all", 0},
-                 {"reads", OF_READS},
-                 {"maths", OF_MATHS},
-                 {"weights", OF_READS | OF_MATHS},
-                 {"starts", OF_STARTS},
-                 {"context", OF_CONTEXT},
-                 {"experts", OF_EXPERTS},
-                 {"host", OF_HOST},
-                 {"graph", OF_GRAPH}};
+    unsigned but;
+} term_sets[] = {{"all", 0, 0},
+                 {"reads", OF_READS, 0},
+                 {"maths", OF_MATHS, 0},
+                 {"weights", OF_READS | OF_MATHS, 0},
+                 {"starts", OF_STARTS, 0},
+                 {"context", OF_CONTEXT, 0},
+                 {"experts", OF_EXPERTS, 0},
+                 {"host", OF_HOST, 0},
+                 {"graph", OF_GRAPH, 0},
+                 {"ungraphed", 0, OF_GRAPH}};
 
 /* In the order that an effect's name has them. The last three have no value in it, as the group
  * that holds the effect tells. */
@@ -61,6 +63,8 @@ static bool target_has(int target, Term term)
 {
     if (target < TERMS)
         return target == (int)term;
+    if (term_sets[target - TERMS].but & term_names[term].sets)
+        return false;
     return !term_sets[target - TERMS].sets ||
            term_sets[target - TERMS].sets & term_names[term].sets;
 }

@@ -23,6 +23,7 @@ typedef struct {
     const char *name;      /* what the catalogue's architecture starts with */
     double vector, matrix; /* as multiples of fp16_tflops */
     double unit_tflops;    /* of one compute unit, where fp16_tflops says nothing */
+    double hbm_matrix;     /* what vLLM and SGLang get beyond matrix from its cards with HBM */
     double unit_gbs;       /* what one of a processor's cores can read; unknown is the usual */
     double streaming;      /* how well they use their memory, against others; unknown is 1 */
 } Generation;

@@ -25,8 +25,10 @@ static void add_batch(Work *work, const Weights *weights, const TypeCost *cost, 
         parts_add(work, TERM_BATCH_MATRIX, cost->type,
                   params * tile * scales->tile_flops / work->peaks.matrix);
     } else {
-        double flops =
-            are_experts ? work->model.expert_share * scales->weight_flops : scales->request_flops;
+        bool is_metal = text_is(work->scenario.backend, "metal") &&
+                        engine_traits(work->scenario.engine)->runtime == RUNTIME_GGML;
+        double flops = are_experts ? work->model.expert_share * scales->weight_flops
+                                   : scales->request_flops + is_metal * scales->metal_request_flops;
         parts_add(work, TERM_BATCH_VECTOR, cost->type,
                   params * (requests - 1) * flops * cost->generation / work->peaks.vector);
     }
@@ -78,11 +80,12 @@ static void add_starts(Work *work, Costs costs)
     parts_add(work, TERM_STATE, NULL,
               work->requests * state * scales->state_passes * costs.byte / work->speedup);
     /* Each step ends by handing a logit for every word to the host. */
-    parts_add(work, TERM_TOKEN, NULL,
-              (scales->step_us + scales->logit_us * shape->vocab * work->requests) * MICRO);
+    parts_add(work, TERM_TOKEN, NULL, (scales->step_us + scales->logit_us * shape->vocab) * MICRO);
     if (work->requests > 1)
         parts_add(work, TERM_BATCH_LAYER, NULL,
-                  (model->blocks + model->moe_layers) * scales->batch_layer_us * MICRO);
+                  ((model->blocks + model->moe_layers) * scales->batch_layer_us +
+                   (work->requests - 1) * shape->vocab * scales->request_logit_us) *
+                      MICRO);
 }
 
 static void add_context(Work *work, Costs costs)

@@ -72,7 +72,7 @@ void graph_add_parts(Work *work)
     const Network *model = &work->model;
     double tokens = work->generates ? work->requests : work->batch;
     double byte = 1 / work->peaks.bytes / work->speedup;
-    double flop = 1 / work->peaks.matrix / work->speedup;
+    double flop = 1 / work->peaks.full_matrix / work->speedup;
     add_weights(work, tokens, byte, flop);
     add_context(work, tokens, byte, flop);
     add_cards(work, tokens);

@@ -19,10 +19,10 @@ static Generation find_generation(const Form *form, const Device *device, const 
             (is_cpu && retired_names_processor(it, device)))
             return *it;
     if (is_cpu)
-        return (Generation){NULL, 1, 1, scales->core_tflops, NAN, NAN};
+        return (Generation){NULL, 1, 1, scales->core_tflops, NAN, NAN, NAN};
     return text_starts(tier, "apple")
-               ? (Generation){NULL, 1, 1, scales->apple_core_tflops, NAN, NAN}
-               : (Generation){NULL, scales->card_vector, scales->card_matrix, NAN, NAN, NAN};
+               ? (Generation){NULL, 1, 1, scales->apple_core_tflops, NAN, NAN, NAN}
+               : (Generation){NULL, scales->card_vector, scales->card_matrix, NAN, NAN, NAN, NAN};
 }
 
 double peaks_cores(const Form *form, const Device *device)
@@ -86,5 +86,10 @@ Peaks peaks_of(const Form *form, const Device *device, const char *backend)
     peaks.streamed = (is_cpu ? fmin(gbs, cores_gbs) * known_or(generation.streaming, 1) : gbs) * GB;
     peaks.vector = (!is_cpu && device->fp32_tflops > 0 ? device->fp32_tflops : vector) * TERA;
     peaks.matrix = (!is_cpu && device->matrix_tflops > 0 ? device->matrix_tflops : matrix) * TERA;
+    /* GeForce cards sum in 32 bits at half the rate, and llama.cpp mostly sums in 16. */
+    bool is_geforce = text_starts(device->name, "GeForce") && generation.matrix > 1;
+    peaks.full_matrix =
+        peaks.matrix * (is_geforce ? 0.5 : 1) *
+        (peaks.has_hbm && !(device->matrix_tflops > 0) ? known_or(generation.hbm_matrix, 1) : 1);
     return peaks;
 }

@@ -10,6 +10,7 @@ typedef struct {
     double core_bytes;             /* what one core can read, where its generation says */
     double vector;                 /* FLOPS in f32, which unpack the weights in generation */
     double matrix;                 /* FLOPS of the fastest unit that prefill can use */
+    double full_matrix;            /* the same with the maker's own kernels, which sum in 32 bits */
     const char *generation, *tier; /* "ampere" or NULL; "discrete", "apple-ultra" and so on */
     bool is_cpu, has_hbm;
     bool bandwidth_guessed, compute_guessed;

@@ -39,6 +39,9 @@ void retired_add_parts(Work *work, double byte_seconds)
 {
     const Scales *scales = &work->form->scales;
     const Network *model = &work->model;
+    if (form_is_retired(work->form))
+        parts_add(work, TERM_TOKEN, NULL,
+                  (work->requests - 1) * model->shape.vocab * scales->logit_us * MICRO);
     if (!work->peaks.is_cpu)
         parts_add(work, TERM_LAYER, NULL,
                   model->blocks * scales->layer_idle_mb * MEGA * byte_seconds);

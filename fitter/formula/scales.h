@@ -64,6 +64,8 @@
       "requests choose as many experts as this power of their number would at random")             \
     X(most_vector_requests, "more than these are multiplied as tiles")                             \
     X(request_flops, "operations for a weight and each further request")                           \
+    X(request_logit_us, "handing one logit of a further request to the host")                      \
+    X(metal_request_flops, "what llama.cpp adds to that on Metal")                                 \
     X(cpu_request_flops, "the same on a processor")                                                \
     X(cpu_request_cost, "its time there against a token of prefill, until it is measured")         \
     X(layer_tile, "the least tokens in a layer's tile")                                            \
@@ -150,6 +152,7 @@
     X(middle_flops_per_byte, "retired: where that slope is 0")                                     \
     X(reach_tokens, "past this many, the context outgrows a device's caches")                      \
     X(repeat_sd, "how far a machine's fresh starts scatter, until its own repeats tell")           \
+    X(misfit_sd, "for shared effects, a machine's generation is known no better than this")        \
     X(assumed_span, "in standard deviations, where none was validated")                            \
     X(small_sd, "retired: the most that a device's own scatter multiplies")                        \
     X(first_builds, "builds after which a new architecture's delay has fallen to 1/e")             \

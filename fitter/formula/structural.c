@@ -160,7 +160,8 @@ static double most_tps(const Work *work, const Group *device)
         most = scales->most_bandwidth_share * excess * peaks->bytes /
                (work->least_bytes - scales->free_bytes);
     else if (!work->generates && !peaks->compute_guessed && !peaks->is_cpu)
-        most = scales->most_peaks * peaks->matrix / work->least_flops;
+        most = scales->most_peaks * (work->is_graph ? peaks->full_matrix : peaks->matrix) /
+               work->least_flops;
     return most > 0 ? most : INFINITY;
 }
 
