@@ -245,7 +245,7 @@ static void fit_group(const Fit *fit, GPtrArray *group)
 
 static bool is_server(const ClassicPoint *point)
 {
-    return text_is(point->point->scenario.engine, "llama-server");
+    return scenario_is_llama_server(&point->point->scenario);
 }
 
 /* All that llama-bench and llama-server can have in common. */

@@ -110,12 +110,10 @@ void problem_add_point(Problem *problem, const Point *point, Sum *sum, size_t po
                        double misfit_variance)
 {
     /* A sweep's points share their faults, so each counts for less. */
-    Equation equation = {sum,
-                         -log(point->tps),
-                         point->repeat_sd * point->repeat_sd / point->n_rows,
-                         misfit_variance,
-                         pow((double)points_of_its_file, 2 * problem->form->scales.sweep_power),
-                         false};
+    double repeats = point->repeat_sd * point->repeat_sd / point->n_rows;
+    double sweep = pow((double)points_of_its_file, 2 * problem->form->scales.sweep_power);
+    Equation equation = {sum, -log(point->tps), repeats, misfit_variance, sweep, false};
+    problem->has_misfit |= misfit_variance > 0;
     g_array_append_val(problem->equations, equation);
 }
 
@@ -229,8 +227,8 @@ typedef struct {
 
 static double noise_variance(const Descent *descent, const Equation *equation)
 {
-    double sd =
-        descent->noise == NO_COMPONENT ? 0 : descent->problem->components[descent->noise].sd;
+    const FittedComponent *all = descent->problem->components;
+    double sd = descent->noise == NO_COMPONENT ? 0 : all[descent->noise].sd;
     return sd * sd * equation->sweep + equation->repeat_variance +
            descent->has_misfit * equation->misfit_variance;
 }
@@ -441,10 +439,7 @@ Convergence problem_solve(Problem *problem)
 Convergence problem_estimate(Problem *problem)
 {
     Convergence convergence = solve(problem, true);
-    bool has_misfit = false;
-    for (guint i = 0; i < problem->equations->len; i++)
-        has_misfit |= g_array_index(problem->equations, Equation, i).misfit_variance > 0;
-    if (!has_misfit || !isfinite(convergence.worst_change))
+    if (!problem->has_misfit || !isfinite(convergence.worst_change))
         return convergence;
     convergence_add(&convergence, solve(problem, false));
     if (isfinite(convergence.worst_change))

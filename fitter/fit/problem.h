@@ -53,6 +53,7 @@ typedef struct {
     GArray *parents;             /* of each block */
     GPtrArray *unknowns;
     GArray *equations;
+    bool has_misfit; /* any of them */
     /* From the first solution on. Each column has the unknown of its index, and each equation the
      * row of its. */
     Solver *solver;

@@ -136,8 +136,7 @@ static void find_setup_slopes(const Work *work, double slopes[SLOPE_COUNT])
     slopes[SLOPE_other_engine] = !is_llama_cpp;
     slopes[SLOPE_few_threads] = -log(work->thread_share);
     slopes[SLOPE_no_flash] = work->scenario.settings.flash_attn == FLAG_NO;
-    slopes[SLOPE_server] =
-        is_llama_cpp && work->scenario.engine && engine_traits(work->scenario.engine)->is_server;
+    slopes[SLOPE_server] = scenario_is_llama_server(&work->scenario);
     slopes[SLOPE_hobbled] = work->scenario.hobbled == FLAG_YES;
 }
 

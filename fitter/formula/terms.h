@@ -113,6 +113,13 @@ typedef struct {
     int n_parts;
 } Work;
 
+/* A row that names no engine is llama-bench's. */
+static inline bool scenario_is_llama_server(const Scenario *scenario)
+{
+    return scenario->engine && scenario_is_llama_cpp(scenario) &&
+           engine_traits(scenario->engine)->is_server;
+}
+
 static inline bool scenario_has_unlike_cards(const Scenario *scenario)
 {
     return scenario->cards && scenario->settings.n_gpus > 1 && !scenario_is_on_cpu(scenario);
