@@ -17,7 +17,7 @@ SHAPES = {
     "moe": ["qwen3-30b-a3b", "--layers", 3, "--vocab", "16k", "--quant", "Q2_K"],
 }
 PROCESSOR = ["--device", "DDR4-3200 32GB"]
-# Of which the constants keep 0.8 GB free.
+# Of which the constants keep about 1.25 GB free.
 CARD = ["--backend", "vulkan", "--bandwidth", 500, "--ram", 32, "--memory"]
 
 
@@ -38,8 +38,8 @@ def models(tmp_path_factory):
         ("dense", [*PROCESSOR, "--cache-type", "q8_0", "--parallel", 2], "-ctk"),
         pytest.param("dense", [*CARD, 8], "999", marks=pytest.mark.slow),
         pytest.param("moe", [*CARD, 8, "--cache-type", "q4_0"], "-ctv", marks=pytest.mark.slow),
-        ("dense", [*CARD, 1], "-ngl"),
-        ("moe", [*CARD, 1.25], "-ncmoe"),
+        ("dense", [*CARD, 1.45], "-ngl"),
+        ("moe", [*CARD, 1.7], "-ncmoe"),
     ],
 )
 def test_the_command_runs(tokcal, models, tmp_path, model, options, flag):
@@ -47,7 +47,7 @@ def test_the_command_runs(tokcal, models, tmp_path, model, options, flag):
     answer = json.loads(tokcal(*question).stdout)
     on_card = "vulkan" in options
     assert flag in answer["command"]
-    assert bool(answer["ram_share"]) == (on_card and options[-1] in (1, 1.25))
+    assert bool(answer["ram_share"]) == (on_card and options[-1] in (1.45, 1.7))
     # A mapped file is logged whole, whatever of it the card holds.
     command = [*answer["command"], "-lv", 4, "--load-mode", "none"]
     if on_card:

@@ -55,7 +55,7 @@ def test_each_card_holds_its_own_share(ask):
     assert ask(*question)["verdict"] == "does not run"
     answer = ask(*question, "--ram", 32)
     assert answer["verdict"] == "limited" and len(answer["devices"]) == 2 and all_fit(answer)
-    assert sum(map(int, flag(answer, "-ts").split(","))) == 48 + 1
+    assert sum(map(int, flag(answer, "-ts").split(","))) == 48 + 2  # the head, and the output
     # The sum would do, and the first card does not.
     told = ask(
         "qwen3-32b", "--device", "2x 3060 12GB", "--quant", "Q3_K_M", "--tensor-split", "3,1"

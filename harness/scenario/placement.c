@@ -18,6 +18,14 @@ static bool copies_cache(const char *backend)
     return text_is(backend, "cuda") || text_is(backend, "rocm") || text_is(backend, "metal");
 }
 
+/* A download may lack its model's head for drafting. With all layers on the cards, a split that
+ * counts one such layer puts the others in the same places either way. */
+static double draft_layers(const Scenario *scenario, const Settings *settings)
+{
+    bool may_have_one = scenario->shape.n_mtp_layers == 1 && !(settings->n_gpu_layers >= 0);
+    return fmax(scenario->sizes.draft_layers, may_have_one);
+}
+
 /* It borrows the settings, which it sets. */
 static AllocationRequest request_of(const Task *task, int gpus, const double *split,
                                     Settings *settings)
@@ -32,21 +40,18 @@ static AllocationRequest request_of(const Task *task, int gpus, const double *sp
     if (scenario_splits_tensors(scenario))
         settings->split_mode = "tensor";
     return (AllocationRequest){
-        &scenario->shape,
-        settings,
-        scenario->sizes.tensors,
-        scenario->sizes.layers,
+        &scenario->shape, settings, scenario->sizes.tensors, scenario->sizes.layers,
         .context = known_or(workload->context, known_or(workload->depth + workload->n_tokens, 0)),
         .kv_token_bytes = memory_kv_bytes(rules, &scenario->shape, 1),
         .keeps_logits = engine_traits(scenario->engine)->keeps_logits || !rules->lean_build ||
                         scenario->build < rules->lean_build,
-        .copies_weights = !text_is(scenario->backend, "rpc"),
-        .split = split,
+        .copies_weights = !text_is(scenario->backend, "rpc"), .split = split,
         .bounds_pipeline = task->by_device,
-        .draft_layers = task->by_device ? scenario->sizes.draft_layers : 0,
+        .draft_layers = task->by_device ? draft_layers(scenario, settings) : 0,
         .cache_copy_layers =
             copies_cache(scenario->backend) ? known_or(rules->cache_copy_layers, 0) : 0,
-        .host_matrix_copies = rules->host_matrix_copies};
+        /* Vulkan logs one. */
+        .host_matrix_copies = text_is(scenario->backend, "vulkan") ? 1 : rules->host_matrix_copies};
 }
 
 /* Replaces the need of one sequence on one device by what llama.cpp allocates with these settings.
