@@ -184,6 +184,8 @@ static bool compare(Result *result, const Options *options, GError **error)
         axis++;
     result->failures = summary_failures(result->inputs.records);
     result->comparison = comparison_new(&result->inputs, axis, options->baseline, error);
+    if (!result->comparison && table_rows(result->failures))
+        return fail_at(error, "some runs do not count: ");
     if (!result->comparison)
         return false;
     if (axis != BY_SETUP)

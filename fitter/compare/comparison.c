@@ -121,7 +121,8 @@ static bool find_sides(Comparison *comparison, const char *wanted, GError **erro
     if (number_sides(comparison, baseline, false) > 1 ||
         (side_may_be_label(axis) && number_sides(comparison, baseline, true) > 1))
         return true;
-    return fail(error, ERROR_INPUT, "all valid runs have one %s, %s%s", axis_names[axis],
+    return fail(error, ERROR_INPUT, "all valid runs have one %s, %s%s",
+                axis == BY_ARGS ? "set of arguments" : axis_names[axis],
                 side_name(axis, baseline->first, NULL), side_hint(axis));
 }
 

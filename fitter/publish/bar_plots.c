@@ -1,6 +1,8 @@
 /* One figure of each set-up: its rate, its energy, its time to load or its memory. */
 #include "fitter/publish/campaign_plots.h"
 
+#include <string.h>
+
 #define OF_THE_WORK "test n_tokens track content context protocol_hash prompts_hash n_batch label"
 
 typedef struct {
@@ -33,11 +35,14 @@ static int compare_plots(const Bar *a, const Bar *b, const BarKind *kind)
 {
     if (!kind->is_by_track)
         return 0;
-    int order = group_compare(b->result->run, a->result->run, (const char *[]){"test", NULL});
+    const Record *x = a->result->run, *y = b->result->run;
+    int order = group_compare(y, x, (const char *[]){"test", NULL});
+    order = order ? order : group_compare(x, y, (const char *[]){"n_tokens", NULL});
+    /* A longer name is a greater depth, mostly: @4k comes before @32k. */
+    order = order ? order
+                  : (strlen(x->track) > strlen(y->track)) - (strlen(x->track) < strlen(y->track));
     return order ? order
-                 : group_compare(
-                       a->result->run, b->result->run,
-                       (const char *[]){"n_tokens", "track", "content", "prompts_hash", NULL});
+                 : group_compare(x, y, (const char *[]){"track", "content", "prompts_hash", NULL});
 }
 
 /* The best first. */
@@ -79,8 +84,7 @@ static void add_plot(Page *page, const Results *results, const BarKind *kind, co
 {
     Language *language = page->language;
     g_auto(Exhibit) exhibit = exhibit_new(kind->name, index, kind->caption);
-    exhibit.ignored =
-        kind->is_by_track ? "track n_tokens" : "track n_tokens content acceptance_forced";
+    exhibit.ignored = kind->is_by_track ? "track n_tokens" : "track n_tokens content";
     exhibit.alike = (const char *[]){kind->is_by_track ? "track" : NULL, NULL};
     exhibit.is_of_rates = kind->is_by_track;
     const Record *run = bars->result->run;

@@ -208,7 +208,7 @@ GString *plot_intervals(const Plot *plot)
         bottom =
             svg_paragraph(rows, "halo", left + 4, bottom + 12, (WIDTH - 24) / LETTER, series->name);
         add_interval(rows, plot, &x, series, bottom - 3);
-        bottom += 10;
+        bottom += 14;
     }
     GString *out = g_string_new(NULL);
     Scale y = {.from = bottom, .to = TOP};

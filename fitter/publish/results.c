@@ -1,5 +1,7 @@
 #include "fitter/publish/results.h"
 
+#include <string.h>
+
 /* In the order in which they name a result. Those after "protocol" do so only as a last resort. */
 static const char *const naming_fields[] = {
     "machine",      "engine",       "engine_version",
@@ -156,6 +158,7 @@ static const char *word_of(Language *language, const Field *field, const Record 
     const char *value = field_format(field, run, number), *key = setting_key(field);
     if (!value)
         return NULL;
+    bool is_forced = run->acceptance_forced == FLAG_YES;
     if (g_str_equal(field->name, "model") && run->synthetic == FLAG_YES)
         return SAY_WITH(language, "campaign.synthetic", value);
     if (g_str_equal(field->name, "protocol"))
@@ -163,7 +166,11 @@ static const char *word_of(Language *language, const Field *field, const Record 
     if (g_str_equal(field->name, "n_tokens"))
         return side_is_turn(run) ? SAY_WITH(language, "campaign.new_tokens", value) : NULL;
     if (g_str_equal(field->name, "acceptance_forced"))
-        return run->acceptance_forced == FLAG_YES ? SAY(language, "campaign.forced") : NULL;
+        return is_forced && !known(run->settings.acceptance) ? SAY(language, "campaign.forced")
+                                                             : NULL;
+    if (g_str_equal(field->name, "acceptance") && is_forced)
+        return SAY_WITH(language, "campaign.forced_to",
+                        language_figure(language, run->settings.acceptance));
     if (!key && field->type == FIELD_TEXT)
         return value;
     g_string_printf(buffer, "%s=%s", key ? key : field->name, value);
@@ -174,6 +181,8 @@ static void append_value(GString *text, Language *language, const Field *field, 
 {
     g_autoptr(GString) buffer = g_string_new(NULL);
     const char *word = word_of(language, field, run, buffer);
+    if (g_str_equal(field->name, "label") && run->sweep && strstr(text->str, run->sweep))
+        word = side_entry_label(run);
     if (word)
         append_word(text, ", ", word);
 }
