@@ -287,7 +287,9 @@ static void test_recovery(World *world, const void *spread)
         g_assert_cmpfloat(recover(world), <, 0.1);
 }
 
-static void check_components(const World *world, const Constants *constants, const char *test)
+/* Adds the log of each moved component's estimate against the truth. */
+static void add_components(const World *world, const Constants *constants, const char *test,
+                           double *log_ratios)
 {
     Coefficients coefficients = constants_coefficients(constants);
     const Group *pool = coefficients_pool_for(&coefficients, test, "cuda");
@@ -298,9 +300,7 @@ static void check_components(const World *world, const Constants *constants, con
         double ratio = component_sd(&world->form, component, world->test, pool) /
                        true_sd(world, component, start);
         g_test_message("%s, %s: %.2f of the truth", test, moved_components[i].name, ratio);
-        /* Nearer to the truth than to the start. */
-        if (!(fabs(log(ratio)) < log(2) / 2))
-            g_test_fail();
+        log_ratios[i] += log(ratio);
     }
 }
 
@@ -314,9 +314,10 @@ static void test_components_and_spans(World *world, const void *spread)
     for (size_t test = 0; test < G_N_ELEMENTS(tests); test++) {
         double below[2] = {0};
         double above[2] = {0};
+        double log_ratios[G_N_ELEMENTS(moved_components)] = {0};
         for (int round = 0; round < WORLDS; round++) {
             g_autoptr(Constants) constants = fit_world(world, tests[test], G_MAXINT);
-            check_components(world, constants, tests[test]);
+            add_components(world, constants, tests[test], log_ratios);
             for (int i = 0; i < 2 * ROWS; i++) {
                 Observation row = make_row(world, tests[test], i % 2);
                 Rate rate = predict(constants, &row);
@@ -324,6 +325,11 @@ static void test_components_and_spans(World *world, const void *spread)
                 above[i % 2] += (row.tps > rate.high_tps) / (double)(WORLDS * ROWS);
             }
         }
+        /* Nearer to the truth than to the start. One world's estimate scatters too much for that.
+         */
+        for (size_t i = 0; i < G_N_ELEMENTS(log_ratios); i++)
+            if (!(fabs(log_ratios[i] / WORLDS) < log(2) / 2))
+                g_test_fail();
         for (int is_stranger = 0; is_stranger <= 1; is_stranger++) {
             g_test_message("%s, %s: %.3f below and %.3f above", tests[test],
                            is_stranger ? "strangers" : "measured machines", below[is_stranger],
