@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 TABLES = ["measurements.csv", "more/first-fifth.csv", "more/single.csv", "more/setups.csv"]
-TABLES += ["third/single.csv", "third/setups.csv"]
+TABLES += ["third/single.csv", "third/setups.csv", "third/speculative.csv"]
 # Several sources of one person's.
 CONTRIBUTORS = {r"^kyuz0-.*": "kyuz0", r"^(lhl-strix|augmxnt)$": "llm-tracker"}
 # Rows with no build would count as today's. These sources' dates are model-labelled estimates.

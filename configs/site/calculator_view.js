@@ -98,6 +98,15 @@ function calculatorView({ words: phrases, models, devices }, addressOf) {
   const quote = (word) => (/^[\w./:,=-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
   const list = (name, reasons) => html("ul", { class: name }, reasons.map((one) => html("li", {}, reason(one))));
 
+  function drafts({ speculative }, question) {
+    if (!speculative) return [];
+    const texts = ["code", "prose"].filter((key) => speculative[key].predicted_tps > 0).map((key) =>
+      tile(say(`drafts.${key}`, speculative[key].draft_max), speed(speculative[key].predicted_tps), say("drafts.times", speculative[key].speedup)));
+    const link = html("a", { href: addressOf({ speculation: "mtp" }) }, say("drafts.link"));
+    return [html("h3", {}, say(texts.length ? "drafts" : "drafts.misfit", speculative.added_bytes / GB)),
+      texts.length ? [html("dl", {}, texts), question.speculation ? [] : html("p", {}, link)].flat() : []].flat();
+  }
+
   function answer(reply, question, width) {
     const mark = reply.asterisks.length ? "*" : "";
     const seconds = (key) => number(reply[key] / 1000, ".3g");
@@ -115,6 +124,7 @@ function calculatorView({ words: phrases, models, devices }, addressOf) {
         html("small", {}, [models[question.model]?.id, reply.quant, question.device.parts?.join(" + "), reply.backend].filter(Boolean).join(" · "))],
       details: [
         tiles.length ? [html("dl", {}, tiles), list("asterisks", reply.asterisks)] : [],
+        drafts(reply, question),
         memory(reply),
         reply.curve.length > 1 ? [html("h3", {}, say("curve")), curve(reply.curve, question.context, Math.min(width, 640))] : [],
         commands.length ? [html("h3", {}, say("command")), ...commands.map((command) => html("pre", {}, command.map(quote).join(" ")))] : [],

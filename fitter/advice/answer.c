@@ -1,9 +1,11 @@
 #include "fitter/advice/answer.h"
 
 #include "fitter/advice/checks.h"
+#include "fitter/formula/speculation.h"
+#include "harness/scenario/drafting.h"
 #include "harness/scenario/placing.h"
 
-static void predict(Answer *answer, const Advisor *advisor, Scenario scenario)
+static void predict_as_set(Answer *answer, const Advisor *advisor, Scenario scenario)
 {
     const Coefficients *coefficients = advisor->coefficients;
     const char *id = scenario.device.id;
@@ -19,6 +21,39 @@ static void predict(Answer *answer, const Advisor *advisor, Scenario scenario)
     answer->has_figures = (advisor->skips_prefill ? prediction_of_generation : prediction_make)(
         &answer->prediction, coefficients, advisor->formula, &scenario);
     answer->scenario.device.id = id;
+    const Form *form = coefficients_form(coefficients, NULL);
+    answer->step_ms =
+        advisor->formula == FORMULA_STRUCTURAL && speculation_is_modelled(form, &scenario.settings)
+            ? 1000 * speculation_step_tokens(form, &scenario.settings) /
+                  answer->prediction.request.tps
+            : NAN;
+}
+
+/* A longer draft must gain enough to pay for its risk, as few were measured beyond six. */
+static double best_draft(Answer *scratch, Advisor advisor, Scenario scenario)
+{
+    enum { LONGEST = 6 };
+    const double worth_a_token = 1.02;
+    double best = 1;
+    double best_tps = 0;
+    advisor.skips_prefill = true;
+    for (int length = 1; length <= LONGEST; length++) {
+        scenario.settings.draft_max = length;
+        predict_as_set(scratch, &advisor, scenario);
+        if (scratch->prediction.generation.rate.tps > worth_a_token * best_tps) {
+            best = length;
+            best_tps = scratch->prediction.generation.rate.tps;
+        }
+    }
+    return best;
+}
+
+static void predict(Answer *answer, const Advisor *advisor, Scenario scenario)
+{
+    if (scenario.settings.draft_max == DRAFT_BEST)
+        scenario.settings.draft_max =
+            drafting_is_modelled(&scenario.settings) ? best_draft(answer, *advisor, scenario) : NAN;
+    predict_as_set(answer, advisor, scenario);
 }
 
 static bool serves(Answer *answer, const Advisor *advisor, Scenario scenario, int requests)
@@ -147,6 +182,10 @@ bool answer_command(const Answer *answer, const ModelAddress *weights, CommandLi
     char split[SPLIT_TEXT_SIZE];
     Scenario scenario = answer->scenario;
     scenario.settings = answer_settings(answer, split);
+    /* Some of Ollama's tags draft unless they are told not to. */
+    if (!scenario.settings.speculation && scenario.shape.n_mtp_layers > 0 &&
+        engine_traits(scenario.engine)->spill == SPILL_BY_ITSELF)
+        scenario.settings.speculation = SPECULATION_NONE;
     bool is_placed = scenario.settings.n_gpu_layers >= 0 || scenario.settings.n_cpu_moe > 0 ||
                      engine_traits(scenario.engine)->spill == SPILL_BY_ITSELF;
     command->count = server->count = 0;
@@ -196,7 +235,8 @@ void answer_figures(const Answer *answer, AnswerFigure figures[ANSWER_FIGURES])
         {"total_s", turn.seconds},
         {"total_low_s", turn.low},
         {"total_high_s", turn.high},
-        {"max_parallel", answer->max_parallel}};
+        {"max_parallel", answer->max_parallel},
+        {"step_ms", answer->step_ms}};
     for (int i = 0; i < ANSWER_FIGURES; i++)
         figures[i] = all[i];
 }

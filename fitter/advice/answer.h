@@ -17,6 +17,7 @@ typedef struct {
     Scenario scenario; /* with the settings that were chosen */
     Prediction prediction;
     bool has_figures;    /* else the prediction's reason says why not */
+    double step_ms;      /* of one step, with speculation */
     double max_parallel; /* if the question's n_parallel is infinite: the most that reach min_tps */
 } Answer;
 
@@ -25,6 +26,9 @@ static inline double usual_prompt(double context)
 {
     return floor(context / 2);
 }
+
+/* As a question's draft_max, it asks for the fastest length. */
+#define DRAFT_BEST INFINITY
 
 /* Chooses the placement and predicts. */
 void answer_make(Answer *answer, const Advisor *advisor, const Scenario *question);
@@ -45,7 +49,7 @@ typedef struct {
     double value;
 } AnswerFigure;
 
-enum { ANSWER_FIGURES = 22 };
+enum { ANSWER_FIGURES = 23 };
 void answer_figures(const Answer *answer, AnswerFigure figures[ANSWER_FIGURES]);
 
 /* The seconds of the whole turn, with their span. Unknown unless the answer's length is given. */

@@ -1,5 +1,6 @@
 #include "fitter/advice/checks.h"
 
+#include "harness/scenario/drafting.h"
 #include "harness/scenario/llama_limits.h"
 #include "harness/scenario/memory.h"
 #include "harness/scenario/split.h"
@@ -29,6 +30,9 @@ Reason check_settings(const Scenario *scenario)
         return REASON("one_cache_type", title);
     if (settings->split_mode && !texts_have(engine->split_modes, settings->split_mode))
         return REASON("no_split_mode", title, {.text = settings->split_mode});
+    if (settings_speculate(settings) && engine->speculations &&
+        !texts_have(engine->speculations, settings->speculation))
+        return REASON("no_speculation", title, {.text = settings->speculation});
     if (engine->spill == SPILL_NEVER &&
         (known(settings->n_gpu_layers) || known(settings->n_cpu_moe)))
         return REASON("never_spills", title);
@@ -62,6 +66,9 @@ Reason check_model(const Scenario *scenario, QuantFormat format)
     if (format != engine_traits(scenario->engine)->format &&
         !(format == QUANT_GGUF && is_unconverted(scenario->quant)))
         return REASON("wrong_format", title_of(scenario), {.text = scenario->quant});
+    /* A head may also come as a file of its own. */
+    if (drafting_has_head(settings) && scenario->shape.n_mtp_layers == 0 && !settings->draft_model)
+        return BARE_REASON("no_head");
     if (settings->n_parallel > 1 && is_served_serially(scenario))
         return REASON("serial", title_of(scenario));
     return none;

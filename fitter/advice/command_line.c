@@ -144,6 +144,8 @@ static bool start_with_model(const Writing *writing)
     if (is_gguf && (weights->projector || (!model && writing->told.sizes.projector > 0)))
         add_path(command, "--mmproj",
                  weights->projector ? weights->projector : "mmproj-MODEL.gguf");
+    if (is_gguf && weights->draft_repo)
+        add_words(command, "-hfd", weights->draft_repo);
     if (flags->host)
         add_words(command, flags->host, LOOPBACK);
     add_settings(command, writing, AS_FLAG);
@@ -302,6 +304,8 @@ bool command_line_make(const Scenario *scenario, const ModelAddress *weights, Co
     Writing writing = {*scenario, engine->flags, weights, command_stand_in(scenario, stand_in),
                        command,   server};
     writing.told.settings = settings_to_tell(scenario, engine);
+    if (weights->draft_repo)
+        writing.told.settings.draft_model = NULL;
     bool stands_in = starts[engine->flags->start](&writing);
     if (command->is_cut || server->is_cut)
         command->count = server->count = 0;

@@ -10,7 +10,8 @@ typedef struct {
     const char *tag,
         *file; /* of a repository of GGUFs: the quantisation's label, or the very file */
     const char *ollama_tag;
-    const char *projector; /* its path */
+    const char *projector;  /* its path */
+    const char *draft_repo; /* of a draft model's GGUFs, with the label after a colon */
 } ModelAddress;
 
 enum { COMMAND_MAX_WORDS = 48, COMMAND_MAX_BYTES = 16384 };

@@ -102,6 +102,9 @@ void calculator_answer(void)
     reply_reasons("notes", &notes);
     reply_command("command", &command);
     reply_command("server_command", &server);
+    Drafts drafts;
+    if (drafts_make(&drafts, &advisor, &question))
+        reply_drafts(&drafts);
     reply_curve(advisor, question);
 }
 

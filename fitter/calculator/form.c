@@ -31,6 +31,9 @@ Scenario form_question(void)
     scenario.settings.type_k = scenario.settings.type_v = form_text("cache_type");
     scenario.settings.n_gpus = form_number("gpus");
     scenario.settings.n_parallel = form_number("parallel");
+    scenario.settings.speculation = form_text("speculation");
+    if (scenario.settings.speculation)
+        scenario.settings.draft_max = known_or(form_number("draft_max"), DRAFT_BEST);
     return scenario;
 }
 
@@ -69,7 +72,9 @@ const BundledWeights *form_take_model(const Bundle *bundle, const BundledModel *
     scenario->sizes = weights->sizes;
     if (!model->name && !take_numbers(scenario, &bundle->quants[quant], failure))
         return NULL;
-    *failure = check_model(scenario, weights->format);
+    *failure = check_settings(scenario);
+    if (!failure->code)
+        *failure = check_model(scenario, weights->format);
     return failure->code ? NULL : weights;
 }
 

@@ -77,6 +77,22 @@ void reply_answer(const Answer *answer)
     reply_reasons("asterisks", &prediction->asterisks);
 }
 
+void reply_drafts(const Drafts *drafts)
+{
+    reply_object("speculative");
+    reply_number("draft_max", drafts->answer.scenario.settings.draft_max);
+    reply_number("added_bytes", round(drafts->added_bytes));
+    reply_number("plain_tps", drafts->plain_tps);
+    for (const DraftedText *text = drafts->texts; text < drafts->texts + DRAFTED_TEXTS; text++) {
+        reply_object(text->content);
+        reply_number("draft_max", text->draft_max);
+        reply_rate(text->rate);
+        reply_number("speedup", text->speedup);
+        reply_end();
+    }
+    reply_end();
+}
+
 void reply_listing(const Listing *listing)
 {
     reply_number("memory_gb", listing->memory_gb);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "fitter/advice/command_line.h"
+#include "fitter/advice/drafts.h"
 #include "fitter/advice/listing.h"
 #include "fitter/formula/plan.h"
 #include "harness/names/remark.h"
@@ -15,5 +16,6 @@ void reply_command(const char *key, const CommandLine *command);
 /* These add to the open object. */
 void reply_rate(Rate rate);
 void reply_answer(const Answer *answer);
+void reply_drafts(const Drafts *drafts);
 void reply_listing(const Listing *listing);
 void reply_plan(const Plan *plan, double context);

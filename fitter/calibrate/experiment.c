@@ -63,7 +63,8 @@ static void tell_start(const Start *start, Turn turn, const Probe *probe)
         tell("%s %s: %s: %s", probe->model, probe->quant, findings->lost_status,
              findings->lost_reason);
     else if (!schedule_has_measured(start->schedule, turn.probe))
-        tell("%-18s %-9s%s", probe->model, probe->quant, start->said->str);
+        tell("%-18s %-9s%s%s", probe->model, probe->quant, start->said->str,
+             probe->drafts > 0 ? " with drafts" : "");
 }
 
 static bool take_turn(const Experiment *experiment, Schedule *schedule, Turn turn,

@@ -126,7 +126,9 @@ static GArray *load_probes(const Preflight *engine, GStringChunk *strings, GErro
     GArray *probes = probes_load(strings, error);
     for (guint i = probes ? probes->len : 0; i-- > 0;) {
         const char *setup = g_array_index(probes, Probe, i).setup;
-        if (setup && (!engine->has_card || (g_str_equal(setup, SETUP_SPLIT) && engine->gpus < 2)))
+        if ((setup &&
+             (!engine->has_card || (g_str_equal(setup, SETUP_SPLIT) && engine->gpus < 2))) ||
+            (known(g_array_index(probes, Probe, i).drafts) && !engine->server))
             g_array_remove_index(probes, i);
     }
     return probes;

@@ -2,6 +2,7 @@
 
 #include "harness/engine/llama_build.h"
 #include "harness/host/load.h"
+#include "harness/scenario/engine_traits.h"
 
 static bool refuse_gpu(const char *program, const char *finding, GError **error)
 {
@@ -33,6 +34,19 @@ static bool count_gpus(Preflight *preflight, const EngineSetup *setup, Machine *
     return true;
 }
 
+static const char *find_server(const char *bench, Machine *machine, GStringChunk *strings)
+{
+    g_autofree char *folder = g_path_get_dirname(bench);
+    EngineSetup setup = {.ops = engine_find(*engine_names, NULL), .settings = settings_unknown()};
+    g_autofree char *path = g_build_filename(folder, setup.ops->program, NULL);
+    if (!g_file_test(path, G_FILE_TEST_IS_EXECUTABLE))
+        return NULL;
+    setup.program = g_string_chunk_insert(strings, path);
+    engine_find_program(&setup, machine, strings);
+    const char *help = setup.program_path ? llama_build_help(&setup, NULL) : NULL;
+    return help && llama_build_has_flag(help, "--spec-synth-rates") ? setup.program : NULL;
+}
+
 bool preflight_engine(Preflight *preflight, const EngineSetup *given, Machine *machine,
                       GStringChunk *strings, GError **error)
 {
@@ -45,7 +59,7 @@ bool preflight_engine(Preflight *preflight, const EngineSetup *given, Machine *m
     if (!setup.program_path)
         return fail(error, ERROR_ENGINE, "%s was not found; %s",
                     setup.program ? setup.program : setup.ops->program, setup.ops->install);
-    *preflight = (Preflight){setup.program_path, setup.backend, setup.passed_over, 0, false};
+    *preflight = (Preflight){setup.program_path, setup.backend, .warning = setup.passed_over};
     setup.program = setup.program_path;
     g_autoptr(GArray) builds = llama_build_survey(&setup, machine, strings);
     const LlamaBuild *build = llama_build_best(builds);
@@ -55,6 +69,7 @@ bool preflight_engine(Preflight *preflight, const EngineSetup *given, Machine *m
                                             build->path, build->flaw ? build->finding : "");
     if (build->flaw == BUILD_HOBBLED)
         preflight->warning = g_string_chunk_insert(strings, slow);
+    preflight->server = find_server(setup.program_path, machine, strings);
     return count_gpus(preflight, &setup, machine, error);
 }
 

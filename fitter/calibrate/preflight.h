@@ -7,8 +7,9 @@
 typedef struct {
     const char *program, *backend; /* the backend as it was asked for */
     const char *warning;           /* of the build, or NULL */
-    unsigned gpus; /* of the strongest kind that the engine has; 0 on the processor */
-    bool has_card; /* so there is a host to offload to */
+    unsigned gpus;      /* of the strongest kind that the engine has; 0 on the processor */
+    bool has_card;      /* so there is a host to offload to */
+    const char *server; /* the same build's, if it can force the acceptance of drafts; else NULL */
 } Preflight;
 
 /* Fails if there is no engine, or if it cannot use the GPU and the processor was not asked for.

@@ -3,6 +3,7 @@
 #include "harness/campaign/prepare.h"
 #include "harness/host/clock.h"
 #include "harness/record/median.h"
+#include "harness/scenario/engine_traits.h"
 
 #include <unistd.h>
 
@@ -29,12 +30,17 @@ static const Probe *probe_at(const ProbeCampaign *probing, guint index)
 
 static const char *label_of(const Probe *probe)
 {
-    return probe->setup ? probe->setup : ENGINE;
+    if (!known(probe->drafts))
+        return probe->setup ? probe->setup : ENGINE;
+    g_autofree char *label = g_strdup_printf("drafts-%.0f", probe->drafts);
+    return g_intern_string(label);
 }
 
 /* llama.cpp would spread every probe over all cards. */
-static const EngineSetup *add_engine(Campaign *campaign, const char *label, const Preflight *engine)
+static const EngineSetup *add_engine(Campaign *campaign, const Probe *probe,
+                                     const Preflight *engine)
 {
+    const char *label = label_of(probe);
     for (guint i = 0; i < campaign->engines->len; i++)
         if (g_str_equal(((const EngineSetup *)campaign->engines->pdata[i])->label, label))
             return campaign->engines->pdata[i];
@@ -49,6 +55,16 @@ static const EngineSetup *add_engine(Campaign *campaign, const char *label, cons
         setup->settings.n_gpu_layers = GPU_LAYERS;
     if (g_str_equal(label, SETUP_EXPERTS))
         setup->settings.n_cpu_moe = HOST_EXPERT_LAYERS;
+    if (known(probe->drafts)) {
+        setup->name = *engine_names;
+        setup->program = engine->server;
+    }
+    /* A step takes as long whatever is accepted. With all accepted, their number is exact. */
+    if (probe->drafts > 0) {
+        setup->settings.speculation = SPECULATION_MTP;
+        setup->settings.draft_max = probe->drafts;
+        setup->settings.acceptance = 1;
+    }
     return setup;
 }
 
@@ -61,7 +77,7 @@ static void add_probe(ProbeCampaign *probing, guint index)
     while (!g_str_equal(probe_at(probing, first)->model, probe->model) ||
            !g_str_equal(probe_at(probing, first)->quant, probe->quant))
         first++;
-    state->engine = add_engine(campaign, label_of(probe), &probing->bench.engine);
+    state->engine = add_engine(campaign, probe, &probing->bench.engine);
     state->owner = &probing->states[first];
     if (first < index)
         return;

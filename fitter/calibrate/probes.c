@@ -27,6 +27,7 @@ static const Field probe_fields[] = {
     NUMBER_FIELD("depth", AT(depth), "tokens before them", .unit = UNIT_TOKENS),
     TEXT_FIELD("rank", AT(rank), "how much it is wanted", .choices = ranks),
     TEXT_FIELD("setup", AT(setup), "how it is placed"),
+    NUMBER_FIELD("drafts", AT(drafts), "the tokens that its head drafts"),
     {0},
 };
 
@@ -46,8 +47,8 @@ GArray *probes_load(GStringChunk *strings, GError **error)
 
 Probe probe_whole(const char *preset)
 {
-    return (Probe){preset, preset, "Q4_K_M",           NAN, NAN, NAN, NAN, "128",
-                   16,     NAN,    ranks[RANK_NEEDED], NULL};
+    return (Probe){preset, preset, "Q4_K_M",           NAN,  NAN, NAN, NAN, "128",
+                   16,     NAN,    ranks[RANK_NEEDED], NULL, NAN};
 }
 
 Rank probe_rank(const Probe *probe)
@@ -70,7 +71,7 @@ Synth *probe_plan(const Probe *probe, ProbeScale scale, GError **error)
     g_autoptr(Model) source = model_open(probe->preset, error);
     SynthOptions options = {probe->quant,   known(probe->size) ? LEAST_LAYERS : probe->layers,
                             probe->vocab,   NAN,
-                            probe->experts, FLAG_NO};
+                            probe->experts, flag_of(known(probe->drafts))};
     g_autoptr(Synth) synth = source ? synth_plan(source, &options, error) : NULL;
     while (synth && read_bytes(synth) < probe->size * scale.unit_bytes &&
            options.layers < MOST_LAYERS) {
@@ -112,7 +113,11 @@ GArray *probe_tracks(const Probe *probe, ProbeScale scale)
     if (known(probe->generated)) {
         double tokens =
             CLAMP(probe->generated * scale.generation_pace, least_generated, most_generated);
-        double depth = known(probe->depth) ? probe->depth * fmin(scale.prefill_pace, 4) : 0;
+        /* A server needs a prompt, and drafts need enough steps. */
+        tokens = known(probe->drafts) ? fmax(tokens, probe->generated) : tokens;
+        double depth = known(probe->drafts)  ? probe->depth
+                       : known(probe->depth) ? probe->depth * fmin(scale.prefill_pace, 4)
+                                             : 0;
         g_autofree char *id = g_strdup_printf("tg%.0f@%.0f", tokens, depth);
         g_array_append_vals(tracks, &(Track){g_intern_string(id), "tg", depth, tokens, NAN}, 1);
     }

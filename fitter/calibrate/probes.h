@@ -22,6 +22,7 @@ typedef struct {
     double depth;          /* of the generation; a probe with one has no prompts */
     const char *rank;
     const char *setup; /* one of the above; NULL for the whole model on the device */
+    double drafts;     /* a head's tokens a step, on the server; 0 is a plain run there. Else NAN */
 } Probe;
 
 /* What fits the probes to a device. */

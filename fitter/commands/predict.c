@@ -237,6 +237,18 @@ static bool predict(const Options *options, Question question, const Catalogues 
     if (has_model && !subject)
         return false;
     question.subject = subject;
+    SubjectOptions drafter = setup_unknown().subject;
+    drafter.model = question.asked.settings.draft_model;
+    drafter.engine = question_scenario(&question).engine;
+    g_autoptr(Subject) draft =
+        drafter.model ? subject_open(&drafter, catalogues->models, error) : NULL;
+    if (drafter.model && !draft)
+        return fail_at(error, "--draft-model: ");
+    /* llama.cpp's limit; padding makes the sizes differ a little within one family. */
+    if (draft && subject && fabs(draft->shape.vocab - subject->shape.vocab) > 128)
+        return fail(error, ERROR_USAGE, "--draft-model: %s has another vocabulary than %s",
+                    draft->name, subject->name);
+    question.draft = draft;
     if (options->devices && options->devices->len > 1)
         return predict_each(options, &question, catalogues, error);
     const char *name = options->devices ? options->devices->pdata[0] : NULL;

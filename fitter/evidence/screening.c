@@ -35,6 +35,9 @@ static bool is_impossible_on(const Scenario *scenario, const Device *device, con
     double cards = fmax(scenario->settings.n_gpus, 1);
     /* Requests at once share one reading of the weights. */
     double requests = fmax(scenario->settings.n_parallel, 1);
+    /* So do the tokens of a draft. */
+    if (settings_speculate(&scenario->settings))
+        requests *= 1 + known_or(scenario->settings.draft_max, DRAFT_LONGEST);
     if (scenario_generates(scenario))
         return generation_is_impossible(shape, scenario->sizes.tensors, tps / requests,
                                         cards * device->bandwidth_gbs);

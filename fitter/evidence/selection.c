@@ -54,6 +54,12 @@ const char *selection_lacks_term(const Scenario *scenario, const Work *work, Set
     if (scenario->full_offload == FLAG_NO && !scenario_is_on_cpu(scenario) &&
         !(work && work_offloads(work)))
         return "not wholly on the device";
+    /* What these cost would be put down to the machine. */
+    bool has_draft = text_is(scenario->settings.speculation, SPECULATION_DRAFT);
+    if (has_draft && !(scenario->draft.bytes > 0))
+        return "the draft model's size is unknown (give draft_size_bytes)";
+    if (has_draft && work && work->model.recurrent_layers > 0)
+        return "the formula has no term for a draft model beside recurrent layers";
     if (!unmodelled && !scenario_has_other_settings(scenario))
         return NULL;
     const char *name = unmodelled ? setting_name((SettingId)g_bit_nth_lsf(unmodelled, -1))

@@ -17,6 +17,7 @@ typedef enum {
     TORCH,
     TORCH_REQUESTS,
     OTHER_ENGINE,
+    SPECULATION,
 } Case;
 
 const char *const case_names[] = {[GPU] = CASE_ONE_GPU,
@@ -33,12 +34,15 @@ const char *const case_names[] = {[GPU] = CASE_ONE_GPU,
                                   [TORCH] = "vLLM and SGLang, one request",
                                   [TORCH_REQUESTS] = "vLLM and SGLang, many requests",
                                   [OTHER_ENGINE] = "another engine",
+                                  [SPECULATION] = "speculation",
                                   NULL};
 
 static Case find_case(const Scenario *scenario, bool offloads)
 {
     const EngineTraits *engine = engine_traits(scenario->engine);
     SettingSet unusual = scenario_unusual_settings(scenario, NAN);
+    if (unusual & SETTING_BIT(speculation))
+        return SPECULATION;
     if (engine->runtime == RUNTIME_TORCH)
         return unusual & SETTING_BIT(n_parallel) ? TORCH_REQUESTS : TORCH;
     if (engine->spill == SPILL_BY_ITSELF)

@@ -1,6 +1,7 @@
 #include "fitter/formula/effects.h"
 
 #include "fitter/formula/retired.h"
+#include "fitter/formula/speculation.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -34,7 +35,8 @@ static const struct {
     X(hbm) X(no_flash) X(server) X(processor) X(hobbled) X(no_bandwidth) X(no_compute) X(no_size) \
     X(no_cache) X(no_active) X(own) X(own_build_age) X(build_lag) X(first_builds) X(cores) \
     X(cached) X(head_group) X(head_size) X(pipeline) X(cards) X(other_engine) X(own_engine) \
-    X(no_ram) X(few_threads) X(gpu) X(gpu_batch) X(doubt) X(portable) X(fp8)
+    X(no_ram) X(few_threads) X(gpu) X(gpu_batch) X(doubt) X(portable) X(fp8) \
+    X(drafts) X(drafted) X(no_acceptance)
 // clang-format on
 
 #define AS_NAME(name) #name,
@@ -133,6 +135,10 @@ static void find_setup_slopes(const Work *work, double slopes[SLOPE_COUNT])
     slopes[SLOPE_portable] =
         text_is(work->scenario.backend, "vulkan") || text_is(work->scenario.backend, "sycl");
     slopes[SLOPE_fp8] = text_starts(work->scenario.quant, "FP8");
+    slopes[SLOPE_drafts] = work->generates && work->tokens > work->requests;
+    slopes[SLOPE_drafted] = work->generates ? log(work->tokens / work->requests) : 0;
+    slopes[SLOPE_no_acceptance] =
+        work->generates ? speculation_doubt(work->form, &work->scenario.settings) : 0;
     slopes[SLOPE_other_engine] = !is_llama_cpp;
     slopes[SLOPE_few_threads] = -log(work->thread_share);
     slopes[SLOPE_no_flash] = work->scenario.settings.flash_attn == FLAG_NO;

@@ -1,4 +1,5 @@
-/* The time of a generated token. Requests at once share a step, and so its fixed costs. */
+/* The time of a generated token. Requests at once and drafted tokens share a step, and so its fixed
+ * costs. */
 #include "fitter/formula/parts.h"
 #include "fitter/formula/retired.h"
 
@@ -11,17 +12,17 @@ typedef struct {
 static void add_batch(Work *work, const Weights *weights, const TypeCost *cost, double params)
 {
     const Scales *scales = &work->form->scales;
-    double requests = work->requests;
+    double tokens = work_batched(work);
     bool are_experts = weights->place == PLACE_EXPERTS;
     if (work->peaks.is_cpu) {
         double used = are_experts ? work->model.expert_share : 1;
         parts_add(work, TERM_BATCH_VECTOR, cost->type,
-                  used * params * (requests - 1) * scales->cpu_request_flops * cost->prefill /
+                  used * params * (tokens - 1) * scales->cpu_request_flops * cost->prefill /
                       work->peaks.vector);
-    } else if (requests > work->most_vector_requests) {
+    } else if (tokens > work->most_vector_requests) {
         double tile = are_experts ? scales->expert_tile *
-                                        parts_experts_chosen(work, requests, scales->request_spread)
-                                  : fmax(requests, scales->layer_tile);
+                                        parts_experts_chosen(work, tokens, scales->request_spread)
+                                  : fmax(tokens, scales->layer_tile);
         parts_add(work, TERM_BATCH_MATRIX, cost->type,
                   params * tile * scales->tile_flops / work->peaks.matrix);
     } else {
@@ -30,7 +31,7 @@ static void add_batch(Work *work, const Weights *weights, const TypeCost *cost, 
         double flops = are_experts ? work->model.expert_share * scales->weight_flops
                                    : scales->request_flops + is_metal * scales->metal_request_flops;
         parts_add(work, TERM_BATCH_VECTOR, cost->type,
-                  params * (requests - 1) * flops * cost->generation / work->peaks.vector);
+                  params * (tokens - 1) * flops * cost->generation / work->peaks.vector);
     }
 }
 
@@ -47,12 +48,12 @@ static void add_weights(Work *work, Costs costs)
         double used = here * (are_experts ? model->expert_share : 1);
         double read =
             here *
-            (are_experts ? parts_experts_chosen(work, work->requests, scales->request_spread) : 1);
+            (are_experts ? parts_experts_chosen(work, work->tokens, scales->request_spread) : 1);
         parts_add(work, TERM_READ + weights->place, cost->type,
                   read * weights->bytes * scales->read_overhead * costs.byte);
         parts_add(work, TERM_MATH + weights->place, cost->type,
                   used * weights->params * scales->weight_flops * cost->generation * costs.flop);
-        if (work->requests > 1)
+        if (work_batched(work) > 1)
             add_batch(work, weights, cost, here * weights->params);
         params += used * weights->params;
         work->least_bytes += read * weights->bytes;
@@ -78,10 +79,10 @@ static void add_starts(Work *work, Costs costs)
     double state = known_or(shape->state_bytes,
                             model->recurrent_layers * shape->hidden * scales->usual_state_bytes);
     parts_add(work, TERM_STATE, NULL,
-              work->requests * state * scales->state_passes * costs.byte / work->speedup);
+              work_batched(work) * state * scales->state_passes * costs.byte / work->speedup);
     /* Each step ends by handing a logit for every word to the host. */
     parts_add(work, TERM_TOKEN, NULL, (scales->step_us + scales->logit_us * shape->vocab) * MICRO);
-    if (work->requests > 1)
+    if (work_batched(work) > 1)
         parts_add(work, TERM_BATCH_LAYER, NULL,
                   ((model->blocks + model->moe_layers) * scales->batch_layer_us +
                    (work->requests - 1) * shape->vocab * scales->request_logit_us) *
@@ -96,8 +97,8 @@ static void add_context(Work *work, Costs costs)
     double f16_bytes = work->requests * shape_kv_read_bytes(&work->model.shape, tokens);
     double bytes = f16_bytes * work->cache_bits / 16;
     double here = (1 - work->in_ram.cache) / work->speedup;
-    double attention = here * work->requests * 4 * work->model.attention_dim *
-                       parts_attended(work, 0) * costs.flop;
+    double attention =
+        here * work->tokens * 4 * work->model.attention_dim * parts_attended(work, 0) * costs.flop;
     bool unpacks = work->unpacks_cache && !work->peaks.is_cpu;
     /* A processor multiplies quantised keys as integers, which is quicker than converting f16. */
     double quicker =
@@ -131,11 +132,10 @@ static void add_handovers(Work *work)
                   MICRO);
     /* Split by tensors, the cards sum their results after each attention and each network. */
     if (work->splits_tensors)
-        parts_add(
-            work, TERM_REDUCE, NULL,
-            2 * model->blocks *
-                (scales->reduce_us * MICRO * sqrt(others) +
-                 work->requests * 4 * model->shape.hidden * others / (scales->link_gbs * GB)));
+        parts_add(work, TERM_REDUCE, NULL,
+                  2 * model->blocks *
+                      (scales->reduce_us * MICRO * sqrt(others) +
+                       work->tokens * 4 * model->shape.hidden * others / (scales->link_gbs * GB)));
     else
         parts_add(work, TERM_CARDS, NULL, others * scales->card_us * MICRO);
 }

@@ -30,7 +30,7 @@ static void add_context(Work *work, double tokens, double byte, double flop)
     const Workload *workload = &work->scenario.workload;
     double position = known_or(workload->depth, 0) + known_or(workload->n_tokens, 128) / 2;
     double copies = work->splits_tensors ? fmax(work->cards / shape->n_kv_heads, 1) : 1;
-    double readers = work->generates ? tokens : 1;
+    double readers = work->generates ? work->requests : 1;
     double bytes = readers * copies * shape_kv_read_bytes(shape, position) * work->cache_bits / 16;
     double state = known_or(shape->state_bytes,
                             model->recurrent_layers * shape->hidden * scales->usual_state_bytes);
@@ -70,7 +70,8 @@ void graph_add_parts(Work *work)
 {
     const Scales *scales = &work->form->scales;
     const Network *model = &work->model;
-    double tokens = work->generates ? work->requests : work->batch;
+    double tokens = work->generates ? work->tokens : work->batch;
+    double timed = work->generates ? work->requests : tokens;
     double byte = 1 / work->peaks.bytes / work->speedup;
     double flop = 1 / work->peaks.full_matrix / work->speedup;
     add_weights(work, tokens, byte, flop);
@@ -87,6 +88,6 @@ void graph_add_parts(Work *work)
                   (work->generates ? scales->graph_request_us * MICRO
                                    : model->shape.hidden * scales->activation_bytes * byte));
     for (int i = 0; i < work->n_parts; i++)
-        work->parts[i].seconds /= tokens;
-    work->least_bytes /= tokens;
+        work->parts[i].seconds /= timed;
+    work->least_bytes /= timed;
 }

@@ -46,6 +46,7 @@ void parts_add_rows(Work *work, double params)
 
 void parts_add_host(Work *work, double tokens)
 {
+    double each = work->generates ? work->tokens / work->requests : 1; /* with those drafted */
     const Scales *scales = &work->form->scales;
     const Network *model = &work->model;
     double bytes = 0;
@@ -55,10 +56,11 @@ void parts_add_host(Work *work, double tokens)
         bool are_experts = weights->place == PLACE_EXPERTS;
         double in_ram =
             parts_in_ram(work, weights->place) * (are_experts ? 1 + scales->host_expert_extra : 1);
-        bytes += in_ram * weights->bytes *
-                 (are_experts ? parts_experts_chosen(work, tokens, scales->request_spread) : 1);
+        bytes +=
+            in_ram * weights->bytes *
+            (are_experts ? parts_experts_chosen(work, each * tokens, scales->request_spread) : 1);
         parts_add(work, TERM_HOST_MATH, cost->type,
-                  in_ram * weights->params * (are_experts ? model->expert_share : 1) *
+                  each * in_ram * weights->params * (are_experts ? model->expert_share : 1) *
                       scales->host_weight_flops * cost->generation / work->host.flops);
     }
     parts_add(work, TERM_HOST_READ, NULL,

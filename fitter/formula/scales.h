@@ -58,6 +58,17 @@
     X(other_ubatch, "the micro-batch of MLX and vLLM")                                             \
     X(most_peaks, "of a GPU's f16 tensor FLOPS, the most that a figure or a span may use")
 
+#define DRAFT_SCALES(X)                                                                            \
+    X(code_chance, "that a head's next token is accepted in code, by public MTP results")          \
+    X(prose_chance, "the same in prose")                                                           \
+    X(mixed_chance, "the same in mixed text, or where the text is not known")                      \
+    X(draft_misses, "a draft model's chance is a head's to this power")                            \
+    X(gated_draft, "a gate makes a longer draft act as one of this length")                        \
+    X(verify_flops, "operations for a weight and each drafted token, by public MTP results")       \
+    X(apple_verify_flops, "the same on Apple's GPUs, which gain little from a few tokens at once") \
+    X(draft_us, "sampling a drafted token and handing it back")                                    \
+    X(drafter_prefill, "the share that a drafter adds to a prefill, beside its weights")
+
 #define REQUEST_SCALES(X)                                                                          \
     X(batch_layer_us, "starting a layer for several requests")                                     \
     X(request_spread,                                                                              \
@@ -232,6 +243,7 @@
     PREFILL_SCALES(X)                                                                              \
     REQUEST_SCALES(X)                                                                              \
     GRAPH_SCALES(X)                                                                                \
+    DRAFT_SCALES(X)                                                                                \
     HOST_SCALES(X) CARD_SCALES(X) DEVICE_SCALES(X) MODEL_SCALES(X) SLOPE_SCALES(X) LATER_SCALES(X)
 
 #define SCALE_MEMBER(name, meaning) double name;

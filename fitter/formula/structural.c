@@ -3,6 +3,7 @@
 #include "fitter/formula/cases.h"
 #include "fitter/formula/effects.h"
 #include "fitter/formula/retired.h"
+#include "fitter/formula/speculation.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -118,6 +119,13 @@ static void mark_guesses(const Work *work, const Groups *groups, Reasons *asteri
     const Group *device = groups->device;
     if (work->peaks.bandwidth_guessed && !device)
         reasons_add(asterisks, BARE_REASON("bandwidth_guessed"));
+    if (text_is(work->scenario.settings.speculation, SPECULATION_DRAFT) &&
+        work->tokens > work->requests) {
+        if (!(work->scenario.draft.bytes > 0))
+            reasons_add(asterisks, BARE_REASON("draft_guessed"));
+        if (work->model.recurrent_layers > 0)
+            reasons_add(asterisks, BARE_REASON("draft_recurrent"));
+    }
     if (work->model.active_guessed)
         reasons_add(asterisks, BARE_REASON("active_guessed"));
     if (work_offloads(work) && work->generates && work->host.is_guessed &&
@@ -174,6 +182,7 @@ static double with_prefills_arithmetic(const Coefficients *coefficients, const W
     Scenario prompt = work->scenario;
     prompt.workload = (Workload){"pp", 128, .context = work->scenario.workload.context};
     prompt.settings.n_parallel = NAN;
+    prompt.settings.speculation = NULL;
     Estimate prefill = {0};
     if (!structural_rate(coefficients, &prompt, placement, placement->shares, &prefill.rate,
                          &prefill))
@@ -183,7 +192,8 @@ static double with_prefills_arithmetic(const Coefficients *coefficients, const W
     double inputs = work->model.shape.tied_embeddings == FLAG_YES ? 1 : 2;
     double layers = fmax(work->model.shape.active_params - inputs * output, output / 2);
     double wanted = work->form->scales.cpu_request_cost * (1 + output / layers) / prefill.rate.tps *
-                    (1 - 1 / work->requests);
+                    (work->tokens - 1) / work->requests /
+                    speculation_step_tokens(work->form, &work->scenario.settings);
     double before = 0;
     for (int i = 0; i < work->n_parts; i++)
         before += work->parts[i].term == TERM_BATCH_VECTOR ? shares[i] * seconds : 0;
@@ -210,7 +220,7 @@ static void add_up(const Coefficients *coefficients, const Work *work, const Pla
     Sum *sum = sum_new(work, find_effect, groups);
     double shares[WORK_MAX_PARTS];
     double seconds = sum_seconds(sum, shares);
-    if (work->peaks.is_cpu && work->generates && work->requests > 1 &&
+    if (work->peaks.is_cpu && work->generates && work->tokens > 1 &&
         work->form->scales.cpu_request_cost &&
         !group_effect(groups->device, "batch_vector machine"))
         seconds = with_prefills_arithmetic(coefficients, work, placement, seconds, shares);

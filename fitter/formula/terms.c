@@ -2,6 +2,7 @@
 
 #include "fitter/formula/parts.h"
 #include "fitter/formula/retired.h"
+#include "fitter/formula/speculation.h"
 
 #include <stdlib.h>
 
@@ -47,6 +48,8 @@ const TermName term_names[TERMS] = {
     [TERM_GRAPH_STATE] = {"graph_state", "the recurrent layers' state", OF_GRAPH},
     [TERM_GRAPH_REDUCE] = {"graph_reduce", "waiting for the other cards' results", OF_GRAPH},
     [TERM_GRAPH_LINK] = {"graph_link", "sending results between the cards", OF_GRAPH},
+    [TERM_DRAFT] = {"draft", "sampling each drafted token", 0},
+    [TERM_VERIFY] = {"verify", "verifying each drafted token", 0},
 };
 
 /* A device's effects hold for the specs that they were fitted with. Only another bandwidth is taken
@@ -143,6 +146,7 @@ static void take_batches(Work *work)
     if (settings->n_batch >= 1)
         micro_batch = fmin(micro_batch, settings->n_batch);
     work->requests = fmax(settings->n_parallel, 1);
+    work->tokens = work->requests * (1 + speculation_drafted(work->form, settings));
     work->prompt = fmax(known_or(work->scenario.workload.n_tokens, 512), 1);
     work->batch = work->generates ? 1 : fmin(work->prompt * work->requests, micro_batch);
 }
@@ -189,6 +193,7 @@ void work_init(Work *work, const Form *form, const Scenario *scenario, const Pla
         generation_add_parts(work);
     else
         prefill_add_parts(work);
+    speculation_add_parts(work);
 }
 
 void work_init_measured(Work *work, const Form *form, const MemoryRules *rules,
@@ -214,6 +219,8 @@ SettingSet work_unmodelled_settings(const Work *work)
     if (work->cards > 1)
         modelled |= SETTING_BIT(n_gpus) |
                     (text_is(settings->split_mode, "tensor") ? SETTING_BIT(split_mode) : 0);
+    if (speculation_is_modelled(work->form, settings))
+        modelled |= SETTINGS_OF_SPECULATION & ~SETTING_BIT(draft_p_min);
     modelled &= ~retired_unmodelled_settings(work);
     return scenario_unusual_settings(&work->scenario, work->all_threads) & ~modelled;
 }

@@ -49,6 +49,8 @@ typedef enum {
     TERM_GRAPH_STATE,
     TERM_GRAPH_REDUCE,
     TERM_GRAPH_LINK,
+    TERM_DRAFT,
+    TERM_VERIFY,
     TERMS
 } Term;
 
@@ -96,6 +98,7 @@ typedef struct {
     double all_threads; /* of a processor; unknown if neither its specs nor its group tell */
     double cores, thread_share; /* a processor's threads at work, and their share of all */
     double prompt, requests, cards;
+    double tokens; /* of a generating step: one for each request, and those that were drafted */
     bool splits_tensors;
     bool is_graph;               /* see graph.c */
     double most_vector_requests; /* more are multiplied as tiles */
@@ -128,6 +131,13 @@ static inline bool scenario_has_unlike_cards(const Scenario *scenario)
 static inline Test work_test(const Work *work)
 {
     return work->generates ? TEST_GENERATION : TEST_PREFILL;
+}
+
+/* The tokens of a step that the terms for requests at once cover. A GPU's drafted tokens have a
+ * term of their own, as their cost was seen not to turn on the weights' type. */
+static inline double work_batched(const Work *work)
+{
+    return work->peaks.is_cpu ? work->tokens : work->requests;
 }
 
 static inline bool work_offloads(const Work *work)

@@ -2,6 +2,7 @@
 
 #include "fitter/import/names.h"
 #include "fitter/import/rig.h"
+#include "harness/catalogue/resolve.h"
 #include "harness/model/quant.h"
 #include "harness/record/cards.h"
 
@@ -60,6 +61,10 @@ const Field observation_fields[] = {
     TEXT(source_license, "under which licence"),
     TEXT_FIELD("architecture", IN(shape.architecture), "the model's, as llama.cpp names it"),
     SHAPE_LAYER_FIELDS(IN(shape)),
+    NUMBER_FIELD("draft_size_bytes", IN(draft.bytes), "the draft model's", .unit = UNIT_BYTES),
+    NUMBER_FIELD("draft_n_layers", IN(draft.n_layers), "its layers", .unit = UNIT_COUNT),
+    NUMBER_FIELD("draft_kv_token_bytes", IN(draft.kv_token_bytes), "its f16 cache for a token",
+                 .unit = UNIT_BYTES),
     {0},
 };
 
@@ -108,6 +113,8 @@ Observation observation_from_record(const Record *record)
     observation.scenario.settings = record->settings;
     if (record->cards && !record->settings.tensor_split && record->full_offload == FLAG_YES)
         observation.scenario.settings.tensor_split = record_split_of_weights(record);
+    if (record->draft_tokens > 0)
+        observation.scenario.settings.acceptance = record->draft_accepted / record->draft_tokens;
     observation.scenario.host.id = record->host.id;
     observation.scenario.host.compute_units = record->host.compute_units;
     observation.scenario.host.bandwidth_gbs = record->host.bandwidth_gbs;
@@ -158,11 +165,25 @@ static void complete_size(Observation *observation)
             round(quant_estimate_bytes(quant, &observation->scenario.shape));
 }
 
+static void complete_draft(Scenario *scenario, const ModelCatalogue *catalogue)
+{
+    const char *name = scenario->settings.draft_model;
+    const char *label = NULL;
+    const CatalogueModel *row = name ? model_resolve_quantised(catalogue, name, &label) : NULL;
+    const Quant *quant = row ? quant_find(label, NULL) : NULL;
+    Draft *draft = &scenario->draft;
+    if (quant)
+        *draft = (Draft){known_or(draft->bytes, round(quant_estimate_bytes(quant, &row->shape))),
+                         known_or(draft->n_layers, row->shape.n_layers),
+                         known_or(draft->kv_token_bytes, shape_kv_read_bytes(&row->shape, 1))};
+}
+
 void observation_complete(Observation *observation, const Catalogues *catalogues)
 {
     observation_complete_rig(observation, catalogues);
     complete_shape(observation, catalogues->models);
     complete_size(observation);
+    complete_draft(&observation->scenario, catalogues->models);
     /* In a log, RPC is a helper beside the backend. In a record, it is what ran the layers. */
     if (observation->scenario.backend &&
         !(observation->is_record && text_is(observation->scenario.backend, "rpc")))

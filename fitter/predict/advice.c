@@ -3,11 +3,32 @@
 #include "fitter/language/language.h"
 #include "fitter/predict/measured.h"
 
-static void add_command(Advice *advice, const Subject *subject)
+/* Sets the path or the repository that the command gives for it. */
+static void locate_draft(Answer *answer, const Subject *draft, ModelAddress *weights,
+                         GStringChunk *strings)
+{
+    const char *engine = answer->scenario.engine;
+    ModelAddress own = subject_weights(draft, engine, strings);
+    const char **name = &answer->scenario.settings.draft_model;
+    if (!own.path && own.repo && own.tag && engine_traits(engine)->is_llama_cpp) {
+        g_autofree char *labelled = g_strjoin(":", own.repo, own.tag, NULL);
+        weights->draft_repo = g_string_chunk_insert(strings, labelled);
+    }
+    *name = own.path ? own.path : own.repo && !engine_takes_gguf(engine) ? own.repo : "DRAFT-MODEL";
+}
+
+static void add_command(Advice *advice, const Question *question)
 {
     g_autoptr(GStringChunk) strings = g_string_chunk_new(256);
-    ModelAddress weights = subject_weights(subject, advice->answer.scenario.engine, strings);
-    if (answer_command(&advice->answer, &weights, &advice->command, &advice->server))
+    Answer answer = advice->answer;
+    ModelAddress weights = subject_weights(question->subject, answer.scenario.engine, strings);
+    if (question->draft)
+        locate_draft(&answer, question->draft, &weights, strings);
+    if (advice->has_drafts)
+        answer_command(settings_speculate(&answer.scenario.settings) ? &answer
+                                                                     : &advice->drafts.answer,
+                       &weights, &advice->drafts_command, &advice->drafts_server);
+    if (answer_command(&answer, &weights, &advice->command, &advice->server))
         advice->stand_in_note = reason_english(&REASON(
             "no_download",
             {.text = command_stand_in(&advice->answer.scenario, (char[STAND_IN_SIZE]){0})}));
@@ -59,7 +80,11 @@ Advice *advice_new(const Question *question, const ModelCatalogue *catalogue)
         return advice;
     if (advice->answer.prediction.verdict == VERDICT_DOES_NOT_RUN)
         advice->nearest = alternatives_nearest(question, catalogue);
-    add_command(advice, question->subject);
+    Coefficients coefficients;
+    Advisor advisor = question_advisor(question, &coefficients);
+    Scenario scenario = question_scenario(question);
+    advice->has_drafts = drafts_make(&advice->drafts, &advisor, &scenario);
+    add_command(advice, question);
     advice->alternatives = alternatives_table(question);
     return advice;
 }

@@ -64,6 +64,7 @@ static double longest_context(const Way *way)
     Scenario scenario = question_scenario(&way->question);
     const Settings *chosen = &way->answer.scenario.settings;
     scenario.settings.split_mode = chosen->split_mode;
+    scenario.settings.draft_max = chosen->draft_max;
     if (isinf(scenario.settings.n_parallel))
         scenario.settings.n_parallel = chosen->n_parallel;
     /* Where experts lie in RAM already, more may follow them. */
@@ -253,6 +254,8 @@ static void try_subject(Search *search, const Subject *subject)
         }
         way.target = *question->target;
         way.answer.scenario.settings = way.question.asked.settings;
+        if (way.answer.scenario.settings.draft_max == DRAFT_BEST)
+            way.answer.scenario.settings.draft_max = 1;
         if (isinf(way.answer.scenario.settings.n_parallel))
             way.answer.scenario.settings.n_parallel = 1;
         way.answer.prediction.verdict = VERDICT_DOES_NOT_RUN;

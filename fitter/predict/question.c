@@ -16,6 +16,10 @@ Scenario question_scenario(const Question *question)
     Workload *turn = &scenario.workload;
     if (question->target)
         rig_apply(&question->target->rig, &scenario);
+    const Subject *draft = question->draft;
+    if (draft)
+        scenario.draft = (Draft){draft->sizes.tensors, draft->shape.n_layers,
+                                 shape_kv_read_bytes(&draft->shape, 1)};
     if (!subject)
         return scenario;
     scenario.model = subject->name;

@@ -9,6 +9,7 @@ typedef struct {
     const Constants *constants;
     Formula formula;
     const Subject *subject;
+    const Subject *draft; /* the draft model, or NULL */
     const Target *target;
     Scenario
         asked; /* the engine, the settings and the turn; with no engine, the weights' usual one */

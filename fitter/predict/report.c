@@ -1,6 +1,7 @@
 #include "fitter/predict/report.h"
 
 #include "fitter/language/language.h"
+#include "fitter/predict/drafts_report.h"
 #include "fitter/predict/explanation.h"
 #include "harness/record/setting_fields.h"
 
@@ -188,6 +189,7 @@ GPtrArray *report_lines(const Question *question, const Advice *advice, bool exp
     g_autofree char *reason = reason_english(&prediction->reason);
     add(lines, "Verdict", "%s: %s", verdict_name(prediction->verdict), reason);
     add_advice(lines, advice);
+    add_each(lines, "Speculation", drafts_lines(advice));
     if (prediction->asterisks.count)
         add(lines, "*", "not calibrated against measurements:");
     add_each(lines, "", asterisk_lines(prediction));
@@ -276,6 +278,12 @@ static void add_advice_json(cJSON *json, const Advice *advice)
     cJSON_AddItemToObject(json, "command", command_json(&advice->command));
     json_add_text(json, "command_note", advice->stand_in_note);
     cJSON_AddItemToObject(json, "server_command", command_json(&advice->server));
+    cJSON *drafts = drafts_json(advice);
+    if (advice->has_drafts) {
+        cJSON_AddItemToObject(drafts, "command", command_json(&advice->drafts_command));
+        cJSON_AddItemToObject(drafts, "server_command", command_json(&advice->drafts_server));
+    }
+    cJSON_AddItemToObject(json, "speculative", drafts);
     cJSON_AddItemToObject(json, "nearest", nearest_json(advice->nearest));
     cJSON_AddItemToObject(json, "alternatives",
                           advice->alternatives ? table_to_json(advice->alternatives)

@@ -32,7 +32,18 @@ static bool take_settings(const Setup *setup, Scenario *asked, GError **error)
         settings->type_k = settings->type_v = setup->cache_type;
     if (isinf(settings->n_parallel) && !(setup->min_tps > 0))
         return fail(error, ERROR_USAGE, "--parallel max needs predict's --min-speed");
-    return choose(&settings->type_k, "cache type", engine->cache_types, error) &&
+    if (!settings->speculation && settings->draft_model)
+        settings->speculation = SPECULATION_DRAFT;
+    if (!settings_speculate(settings) && (settings->draft_model || known(settings->draft_max) ||
+                                          known(settings->acceptance) || settings->draft_p_min > 0))
+        return fail(error, ERROR_USAGE, "a draft's settings need --speculation mtp or draft");
+    if (text_is(settings->speculation, SPECULATION_DRAFT) && !settings->draft_model)
+        return fail(error, ERROR_USAGE, "--speculation draft needs --draft-model");
+    /* An acceptance holds for one length only. */
+    if (settings_speculate(settings) && !known(settings->draft_max))
+        settings->draft_max = known(settings->acceptance) ? DRAFT_USUAL : DRAFT_BEST;
+    return choose(&settings->content, "content", settings_contents, error) &&
+           choose(&settings->type_k, "cache type", engine->cache_types, error) &&
            choose(&settings->type_v, "cache type", engine->cache_types, error) &&
            choose(&settings->split_mode, "split mode", engine_traits(NULL)->split_modes, error);
 }

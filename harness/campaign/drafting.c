@@ -2,6 +2,7 @@
 
 #include "harness/campaign/chats.h"
 #include "harness/scenario/engine_flags.h"
+#include "harness/scenario/engine_traits.h"
 
 #include <string.h>
 
@@ -32,7 +33,7 @@ static bool check_kind(const EngineSetup *setup, GError **error)
 {
     static const char *const switches[] = {"on", "off", "yes", "no", "true", "false", NULL};
     const char *kind = setup->settings.speculation;
-    const char *const *offered = setup->ops->speculations;
+    const char *const *offered = engine_traits(setup->ops->name)->speculations;
     if (texts_have(switches, kind) ||
         !g_regex_match_simple("^[a-z][\\w-]{0,39}$", kind, G_REGEX_CASELESS, 0))
         return fail(error, ERROR_INPUT,

@@ -133,8 +133,7 @@ struct EngineOps {
 
     /* Optional: the settings that it takes, but for parallel, which every server does. */
     SettingSet (*settings)(void);
-    SettingSet by_request;           /* those of them that an attached server takes too */
-    const char *const *speculations; /* the kinds that it can be told; NULL for any that it knows */
+    SettingSet by_request; /* those of them that an attached server takes too */
     /* Optional: sets program_path and subcommand, instead of the first program that is found. */
     void (*find)(EngineSetup *setup, Machine *machine, GStringChunk *strings);
     /* Starts the server with engine_spawn, and waits with engine_await. */

@@ -94,7 +94,6 @@ const EngineOps mlx_ops = {
     .formats = (const char *const[]){"mlx", "safetensors", NULL},
     .can = CAN_RESTART | CAN_DISABLE_CACHE,
     .settings = list_settings,
-    .speculations = (const char *const[]){SPECULATION_DRAFT, NULL},
     .launch = launch,
     .inspect = inspect,
     .generate_path = OPENAI_COMPLETIONS,

@@ -395,7 +395,6 @@ const EngineOps ollama_ops = {
     .batches_each_request = true,
     .settings = list_settings,
     .by_request = DRAFTING,
-    .speculations = (const char *const[]){SPECULATION_MTP, NULL},
     .launch = launch,
     .inspect = inspect,
     .generate_path = GENERATE,

@@ -39,6 +39,7 @@ typedef struct {
     const char *const *cache_types;
     bool has_one_cache_type; /* for keys and values */
     const char *const *split_modes;
+    const char *const *speculations; /* the kinds that it can be told; NULL is any */
     Budget budget;
     Spill spill;
     int most_requests; /* at once, by its own limit or by default */

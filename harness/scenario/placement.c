@@ -1,5 +1,6 @@
 #include "harness/scenario/placement.h"
 
+#include "harness/scenario/drafting.h"
 #include "harness/scenario/placing.h"
 #include "harness/scenario/serving.h"
 #include "harness/scenario/split.h"
@@ -100,8 +101,9 @@ static void add_need(Placement *placement, double *part, double bytes)
     placement->device_bytes += bytes;
 }
 
-/* The first card has what belongs to no layer, such as a projector. */
-static void hand_out(Placement *placement, const Task *task)
+/* The first card has what belongs to no layer, such as a projector. A head follows the last layer,
+ * and a draft model is spread as the model is. */
+static void hand_out(Placement *placement, const Task *task, double drafter_bytes)
 {
     const Need *need = &placement->need;
     const Allocation *allocation = &placement->allocation;
@@ -114,6 +116,10 @@ static void hand_out(Placement *placement, const Task *task)
         Allocated own = follows_layers ? allocation->gpus[i]
                                        : (Allocated){share * need->weights, share * need->kv,
                                                      .total = share * placement->device_bytes};
+        if (follows_layers)
+            own.total +=
+                drafter_bytes *
+                (drafting_has_head(&task->scenario->settings) ? i == task->cards - 1 : share);
         *card = (Holding){i ? own.total : rest, card->usable_bytes, {own.weights, own.kv}};
         rest -= own.total;
     }
@@ -158,7 +164,9 @@ static void size_up(Placement *placement, const Task *task, const double *split)
         scenario->sizes.tensors > 0)
         follow_settings(placement, task, split,
                         !has_budget && (is_structural || unusual & SETTINGS_OF_OFFLOADING));
+    Need drafter = task->by_device ? drafting_need(scenario, need) : (Need){0};
     if (has_budget) {
+        need->weights += drafter.weights;
         serving_hold(scenario, rules, need, &placement->holdings);
         placement->device_bytes = need->total;
         return;
@@ -170,7 +178,10 @@ static void size_up(Placement *placement, const Task *task, const double *split)
     if (task->by_device)
         add_need(placement, &need->buffers,
                  known_or(rules->projector_buffer_share, 0) * need->projector);
-    hand_out(placement, task);
+    add_need(placement, &need->weights, drafter.weights);
+    add_need(placement, &need->kv, drafter.kv);
+    add_need(placement, &need->buffers, drafter.buffers);
+    hand_out(placement, task, drafter.total);
 }
 
 /* A card's buffers turn on which layers it has, so a second round may be needed. */
@@ -298,6 +309,8 @@ static Placement place(const Scenario *given, const MemoryRules *rules, Formula 
                  is_card,   (int)cards};
     if (placing_is_the_engines(&scenario, rules, formula))
         scenario.settings = placing_choose(given, rules, formula);
+    if (task.by_device)
+        scenario.shape.state_bytes *= drafting_states(&scenario.settings);
     bool has_budget = task.by_device && serving_has_budget(&scenario);
     Placement placement = {.ram_usable_bytes = is_card && !has_budget
                                                    ? memory_usable(rules, formula, &scenario.host)

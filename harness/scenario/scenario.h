@@ -20,6 +20,11 @@ typedef struct {
     double draft_layers;
 } Sizes;
 
+/* A model that drafts for another. Each figure is 0 or NAN if it is not known. */
+typedef struct {
+    double bytes, n_layers, kv_token_bytes;
+} Draft;
+
 typedef struct {
     const char *test; /* "tg" or "pp" */
     double n_tokens;  /* that are timed */
@@ -32,6 +37,7 @@ typedef struct {
     const char *model, *quant;
     Shape shape;
     Sizes sizes;
+    Draft draft;
     bool native_ctx_guessed; /* it is that of another variant of the model */
 
     Device device;       /* of several cards, the first */

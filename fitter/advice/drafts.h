@@ -1,0 +1,23 @@
+/* What speculation brings to a question: its speed in code and in prose, and what it costs. */
+#pragma once
+
+#include "fitter/advice/answer.h"
+
+typedef struct {
+    const char *content;
+    double draft_max; /* the question's, or else the best for this text */
+    Rate rate;
+    double speedup; /* over the plain rate */
+} DraftedText;
+
+enum { DRAFTED_TEXTS = 2 };
+
+typedef struct {
+    Answer answer; /* with speculation, for the question's own text */
+    DraftedText texts[DRAFTED_TEXTS];
+    double plain_tps, added_bytes;
+} Drafts;
+
+/* For a question that speculates, or a plain one whose model has a head that the engine can use.
+ * False for any other, and where there are no figures. */
+bool drafts_make(Drafts *drafts, const Advisor *advisor, const Scenario *question);
