@@ -54,9 +54,9 @@ static void judge_wait(Prediction *prediction, const VerdictRules *rules)
 /* What is too slow does not run, whichever way a guess goes. */
 static void judge_guesses(Prediction *prediction, const Scenario *scenario)
 {
-    const Reason reasons[] = {[GUESS_SIZE] = BARE_REASON("size_decides"),
-                              [GUESS_CACHE] = BARE_REASON("cache_decides"),
-                              [GUESS_OVERHEAD] = BARE_REASON("overhead_decides")};
+    const Reason reasons[GUESSES] = {[GUESS_SIZE] = BARE_REASON("size_decides"),
+                                     [GUESS_CACHE] = BARE_REASON("cache_decides"),
+                                     [GUESS_OVERHEAD] = BARE_REASON("overhead_decides")};
     Guess guess = prediction->placement.deciding_guess;
     if (prediction->verdict == VERDICT_DOES_NOT_RUN)
         return;

@@ -11,7 +11,7 @@ static bool fit_with(const Holdings *holdings, double sign, const double shares[
     for (int i = 0; i <= holdings->n_devices; i++) {
         const Holding *holding = holding_at(holdings, i);
         double need = holding->need_bytes;
-        for (Guess guess = 0; guess < GUESSES; guess++)
+        for (Guess guess = 0; guess < GUESS_HEADROOM; guess++)
             need += known_or(sign * shares[guess] * holding->parts[guess], 0);
         if (need > holding->usable_bytes)
             return false;
@@ -27,7 +27,8 @@ bool holdings_fit(const Holdings *holdings)
 double holdings_padded_need(const Holdings *holdings, int device)
 {
     const Holding *holding = &holdings->devices[device];
-    return holding->need_bytes + holdings->more[GUESS_SIZE] * holding->parts[GUESS_SIZE];
+    return holding->need_bytes + holdings->more[GUESS_SIZE] * holding->parts[GUESS_SIZE] +
+           holdings->more[GUESS_HEADROOM] * holding->parts[GUESS_HEADROOM];
 }
 
 bool holdings_have_room(const Holdings *holdings)
@@ -57,7 +58,7 @@ Guess holdings_deciding_guess(const Holdings *holdings)
         return NO_GUESS;
     Guess largest = 0;
     double bytes[GUESSES] = {0};
-    for (Guess guess = 0; guess < GUESSES; guess++) {
+    for (Guess guess = 0; guess < GUESS_HEADROOM; guess++) {
         for (int i = 0; i <= holdings->n_devices; i++)
             bytes[guess] += shares[guess] * holding_at(holdings, i)->parts[guess];
         largest = bytes[guess] > bytes[largest] ? guess : largest;

@@ -3,8 +3,17 @@
 
 #include "harness/scenario/allocation.h"
 
-/* The parts of a need that may be guessed. */
-typedef enum { GUESS_SIZE, GUESS_CACHE, GUESS_OVERHEAD, GUESSES, NO_GUESS = GUESSES } Guess;
+/* The parts of a need that may be guessed. The last is what llama-fit-params and older servers add.
+ * A card's reserve covers it, so it moves no verdict; but a choice of placement leaves room for it.
+ */
+typedef enum {
+    GUESS_SIZE,
+    GUESS_CACHE,
+    GUESS_OVERHEAD,
+    GUESS_HEADROOM,
+    GUESSES,
+    NO_GUESS = GUESSES
+} Guess;
 
 typedef struct {
     double need_bytes, usable_bytes; /* unknown memory holds anything */
@@ -19,7 +28,7 @@ typedef struct {
 } Holdings;
 
 bool holdings_fit(const Holdings *holdings);
-/* A device's need if the weights are as large as they may be. */
+/* A device's need if the weights are as large as they may be, with its headroom. */
 double holdings_padded_need(const Holdings *holdings, int device);
 /* Whether every device can hold that. */
 bool holdings_have_room(const Holdings *holdings);

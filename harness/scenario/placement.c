@@ -121,6 +121,7 @@ static void hand_out(Placement *placement, const Task *task, double drafter_byte
                 drafter_bytes *
                 (drafting_has_head(&task->scenario->settings) ? i == task->cards - 1 : share);
         *card = (Holding){i ? own.total : rest, card->usable_bytes, {own.weights, own.kv}};
+        card->parts[GUESS_HEADROOM] = follows_layers ? allocation->headroom[i] : 0;
         rest -= own.total;
     }
     holdings->host = (Holding){need->total - placement->device_bytes,
@@ -139,6 +140,7 @@ static void set_doubts(Holdings *holdings, const Task *task, bool is_cache_guess
             known_or(scenario->sizes.doubt, 0);
         holdings->less[GUESS_OVERHEAD] = holdings->more[GUESS_OVERHEAD] =
             known_or(task->rules->overhead_doubt, 0);
+        holdings->more[GUESS_HEADROOM] = engine_traits(scenario->engine)->spill == SPILL_AS_TOLD;
     }
     if (!is_cache_guessed || !(task->by_device || scenario->model))
         return;
@@ -194,8 +196,7 @@ static void even_out(Placement *placement, const Task *task, bool leaves_headroo
         Settings settings;
         AllocationRequest request = request_of(task, task->cards, NULL, &settings);
         Holdings aim = placement->holdings;
-        for (int i = 0; leaves_headroom && i < task->cards; i++)
-            aim.devices[i].need_bytes += placement->allocation.headroom[i];
+        aim.more[GUESS_HEADROOM] *= leaves_headroom;
         if (task->by_device && holdings_have_room(&aim))
             return;
         if (by_tensors)

@@ -2,9 +2,11 @@
 
 #include "harness/scenario/buffers.h"
 
-static bool fits_device(const Scenario *scenario, const MemoryRules *rules, Formula formula)
+static bool fits_device(const Scenario *scenario, const MemoryRules *rules, Formula formula,
+                        bool with_headroom)
 {
     Placement placement = placement_of(scenario, rules, formula);
+    placement.holdings.more[GUESS_HEADROOM] *= with_headroom;
     if (memory_goes_by_device(rules, formula))
         return holdings_have_room(&placement.holdings) &&
                (placement.is_allocated || !placement.ram_share) &&
@@ -23,7 +25,9 @@ static void bisect(Scenario *trial, double *setting, double fitting, double fail
 {
     while (fabs(fitting - failing) > step) {
         *setting = step * floor((fitting + failing) / 2 / step);
-        *(fits_device(trial, rules, formula) ? &fitting : &failing) = *setting;
+        *(fits_device(trial, rules, formula, setting != &trial->workload.context) ? &fitting
+                                                                                  : &failing) =
+            *setting;
     }
     *setting = fitting;
 }
@@ -47,12 +51,13 @@ Settings placing_choose(const Scenario *scenario, const MemoryRules *rules, Form
         known(settings->n_cpu_moe))
         return scenario->settings;
     settings->n_gpu_layers = -1;
-    if (!did_spill && fits_device(&trial, rules, formula))
+    /* Headroom alone moves nothing into RAM. */
+    if (!did_spill && fits_device(&trial, rules, formula, false))
         return scenario->settings;
     settings->n_gpu_layers = NAN;
     if (shape_is_moe(&scenario->shape) && !moves_layers_only)
         settings->n_cpu_moe = layers;
-    if (known(settings->n_cpu_moe) && fits_device(&trial, rules, formula))
+    if (known(settings->n_cpu_moe) && fits_device(&trial, rules, formula, true))
         bisect(&trial, &settings->n_cpu_moe, layers, 0, 1, rules, formula);
     else /* the output counts as one more layer */
         bisect(&trial, &settings->n_gpu_layers, 0, layers + 1, 1, rules, formula);
@@ -70,7 +75,7 @@ double placing_longest_context(const Scenario *scenario, const MemoryRules *rule
     /* So that an engine which places by itself moves nothing. */
     trial.settings.n_gpu_layers = known_or(trial.settings.n_gpu_layers, -1);
     *context = own;
-    if (!fits_device(&trial, rules, formula))
+    if (!fits_device(&trial, rules, formula, false))
         bisect(&trial, context, 0, buffers_padded(own), SHAPE_CACHE_PADDING, rules, formula);
     return *context;
 }
