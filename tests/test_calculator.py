@@ -139,7 +139,9 @@ def assert_same(page, line):
     shared = page.keys() & line.keys() - {"reason", "asterisk", "asterisks", "notes", "fit"}
     assert len(shared) >= 3
     for key in shared - {"command_note"}:
-        if isinstance(line[key], int | float):
+        if isinstance(line[key], dict):
+            assert_same(page[key], line[key])
+        elif isinstance(line[key], int | float):
             assert math.isclose(page[key], line[key], rel_tol=1e-9, abs_tol=1e-9), key
         else:
             assert (page[key] or None) == line[key], key
@@ -155,6 +157,7 @@ def assert_agree(question, page, line):
             assert_same({k: v for k, v in ours.items() if k != "memory_gb" or k in theirs}, theirs)
         return
     assert_same(page, line)
+    assert bool(page.get("speculative")) == bool(line.get("speculative"))
     for ours, theirs in zip(page.get("fit", []), line.get("fit", []), strict=True):
         assert_same(ours, theirs)
     if question["ask"] == "answer":
@@ -194,6 +197,15 @@ def test_it_takes_the_command_lines_names(visit, site, plain):
     assert lines.count(None) == 2
     german = visit(site / "de", urlencode(question | {"device": "3060 with 32GB"}))
     assert "32 GB gelten als Arbeitsspeicher" in german.locator(".calc .result").text_content()
+
+
+def test_it_gives_speculation_as_the_command_line_does(visit, site, plain):
+    question = {"ask": "answer", "model": "qwen3.8-27b", "device": "rtx-3090", "context": 8192}
+    changes = [{}, {"speculation": "mtp"}, {"speculation": "mtp", "draft_max": 2}]
+    page = visit(site, urlencode(question))
+    assert "tokens/s in code" in page.locator(".calc .result").text_content()
+    lines = compare(page, plain, [question | change for change in changes])
+    assert all(line["speculative"] for line in lines)
 
 
 def test_the_page_follows_the_constants_that_it_is_given(visit, plain, tmp_path):

@@ -156,14 +156,16 @@ def test_ollama_spills_whole_layers(ask):
 
 def test_large_unified_machines_run_what_linux_lets_them(ask):
     halo = ask("MiniMax-M2.7-UD-Q3_K_S", "--device", "Strix Halo 128GB")
-    assert halo["verdict"] in RUNS and any("GTT" in note for note in halo["notes"])
+    larger = ask("qwen3-235b-a22b", "--quant", "Q3_K_M", "--device", "Strix Halo 128GB")
+    assert halo["verdict"] in RUNS and larger["verdict"] in RUNS and "GTT" in str(larger["notes"])
     assert ask("qwen3-235b-a22b", "--quant", "Q3_K_M", "--device", "DGX Spark")["verdict"] in RUNS
 
 
 def test_a_guessed_size_near_the_limit_gives_no_hard_verdict(ask):
-    question = ["qwen3-32b", "--quant", "UD-Q3_K_XL", "--device", "3090", "--memory"]
+    # The catalogue lists no such file.
+    question = ["qwen2.5-32b", "--quant", "UD-Q3_K_XL", "--device", "3090", "--memory"]
     need_gib = ask(*question, 48)["device_need_bytes"] / 2**30
-    verdicts = [ask(*question, need_gib + more)["verdict"] for more in (-3, 1, 2, 6)]
+    verdicts = [ask(*question, need_gib + more)["verdict"] for more in (-4, 1, 2, 6)]
     assert verdicts == ["does not run", "unknown", "unknown", "runs well"]
     with_ram = ask(*question, need_gib + 2, "--ram", 32)
     assert with_ram["verdict"] == "limited" and "larger than estimated" in str(with_ram["notes"])

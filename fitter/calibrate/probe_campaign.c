@@ -79,8 +79,10 @@ static void add_probe(ProbeCampaign *probing, guint index)
         first++;
     state->engine = add_engine(campaign, probe, &probing->bench.engine);
     state->owner = &probing->states[first];
-    if (first < index)
+    if (first < index) {
+        g_ptr_array_add(state->owner->model->engines, (char *)label_of(probe));
         return;
+    }
     ModelSetup *model = state->model = campaign_add_model(campaign, probe->model);
     model->path = campaign_take(campaign, g_strdup_printf("%s/probe-%u.gguf", probing->out, index));
     model->name = probe->model;
