@@ -77,27 +77,32 @@ static Shares shares_of(const Work *work)
                     known_or(draft.kv_token_bytes / shape_kv_read_bytes(shape, 1), layers)};
 }
 
-/* The terms that grow with a step's tokens are the model's alone. */
-static double share_in(const Shares *shares, Term term)
+/* What the drafter adds to a term, as a multiple of it. It makes a pass for each drafted token, and
+ * one more, without logits, over the batch that was verified. */
+static double added_to(const Shares *shares, Term term, double drafted)
 {
     switch (term) {
     case TERM_OUTPUT_READ:
     case TERM_OUTPUT_MATH:
-        return shares->output;
+        return drafted * shares->output;
     case TERM_READ:
     case TERM_EXPERT_READ:
     case TERM_MATH:
     case TERM_EXPERT_MATH:
     case TERM_ROWS:
-        return shares->weights;
+        return (drafted + 1) * shares->weights;
     case TERM_LAYER:
     case TERM_RAMP:
     case TERM_BARRIER:
     case TERM_GRAPH_LAYER:
-        return shares->layers;
+        return (drafted + 1) * shares->layers;
     case TERM_CACHE:
     case TERM_GRAPH_CACHE:
-        return shares->cache;
+        return (drafted + 1) * shares->cache;
+    case TERM_BATCH_VECTOR:
+        return shares->weights;
+    case TERM_BATCH_LAYER:
+        return shares->layers;
     default:
         return 0;
     }
@@ -114,7 +119,7 @@ void speculation_add_parts(Work *work)
     double drafted = speculation_drafted(work->form, &work->scenario.settings);
     double yield = speculation_step_tokens(work->form, &work->scenario.settings);
     for (Part *part = work->parts; part < work->parts + work->n_parts; part++)
-        part->seconds *= work->generates ? (1 + drafted * share_in(&shares, part->term)) / yield
+        part->seconds *= work->generates ? (1 + added_to(&shares, part->term, drafted)) / yield
                                          : 1 + shares.weights + scales->drafter_prefill;
     if (!work->generates)
         return;

@@ -23,6 +23,7 @@ typedef struct {
     Sizer sizer;
     Turns turns;
     double warmups_left;
+    bool was_warmup;
     GError *load_fault; /* worked's: a model that did not load is not tried for each track */
 
     /* What the last run leaves to wait for. */
@@ -231,7 +232,7 @@ static bool run_request(Runner *runner, GError **error)
                           record.duration_ms / 1000, &problem);
     if (!record_run(runner, &record, problem, error))
         return false;
-    runner->warmups_left -= record.warmup == FLAG_YES;
+    runner->warmups_left -= runner->was_warmup = record.warmup == FLAG_YES;
     bool has_learnt = runner->engine->remembers_answers && record.warmup != FLAG_YES &&
                       !track_is_prefill(runner->cell->track);
     /* It may have crashed, or still be at work on the request. */
@@ -319,7 +320,10 @@ static bool advance_cell(Runner *runner, GError **error)
         return run_bench(runner, error);
     if (!cell_fits(cell, runner->engine->facts.context, &problem))
         return record_fault(runner, runner->engine, problem, error);
-    return run_request(runner, error);
+    while (run_request(runner, error)) /* a lone start goes on past its warm-up */
+        if (!(runner->together && runner->was_warmup && runner->engine))
+            return true;
+    return false;
 }
 
 static bool replay(Runner *runner, GError **error)

@@ -51,8 +51,9 @@ Need drafting_need(const Scenario *scenario, const Need *plain)
     Draft draft = drafting_has_head(settings) ? head_of(scenario) : drafting_model(scenario);
     double cells =
         buffers_padded(known_or(workload->context, workload->depth + workload->n_tokens));
+    bool is_in_file = drafting_has_head(settings) && scenario->sizes.draft_layers > 0;
     /* It has a context of its own, with an f16 cache and a second compute buffer. */
-    Need more = {.weights = known_or(draft.bytes, 0),
+    Need more = {.weights = is_in_file ? 0 : known_or(draft.bytes, 0),
                  .kv = known_or(draft.kv_token_bytes * cells, 0) * fmax(settings->n_parallel, 1),
                  .buffers = plain->buffers / fmax(settings->n_gpus, 1)};
     more.total = more.weights + more.kv + more.buffers;
