@@ -21,9 +21,10 @@ FOLDS = 4
 
 def run(rows: pd.DataFrame, *arguments: str) -> str:
     table = rows.to_csv(index=False)
-    return subprocess.run(
+    done = subprocess.run(
         [TOKCAL, *arguments], input=table, text=True, capture_output=True, check=True
-    ).stdout
+    )
+    return str(done.stdout)
 
 
 def predict(rows: pd.DataFrame, constants: str) -> pd.Series:

@@ -56,6 +56,14 @@ def tokcal(tmp_path):
     return Tokcal(tmp_path)
 
 
+@pytest.fixture
+def plain(tmp_path):
+    """Hundreds of calls, or fits of all public rows, would take minutes under the sanitizers."""
+    other = Tokcal(tmp_path)
+    other.path = os.environ.get("TOKCAL_PLAIN", str(ROOT / "build/tokcal"))
+    return other
+
+
 @pytest.fixture(scope="session")
 def root():
     return ROOT

@@ -87,7 +87,10 @@ def test_the_least_that_must_leaves_the_card(ask, model, setting, option, step):
     assert [key for key in ("n_cpu_moe", "n_gpu_layers") if answer[key]] == [setting]
     assert answer["device_need_bytes"] <= answer["usable_bytes"]
     assert ask(*question, option, answer[setting])["predicted_tps"] == answer["predicted_tps"]
-    assert ask(*question, option, answer[setting] + step)["verdict"] == "does not run"
+    # The choice leaves room for a micro-batch of logits, which older servers keep.
+    fuller = ask(*question, option, answer[setting] + step)
+    assert fuller["device_need_bytes"] + 512 * 4 * 152e3 > fuller["usable_bytes"]
+    assert ask(*question, option, answer[setting] + 2 * step)["verdict"] == "does not run"
 
 
 def test_layers_follow_where_all_experts_are_not_enough(ask):

@@ -3,7 +3,6 @@
 import csv
 import json
 import math
-import os
 import random
 import re
 from concurrent.futures import ThreadPoolExecutor
@@ -58,14 +57,6 @@ def visit(browser):
 
     yield open_page
     assert events == []
-
-
-@pytest.fixture
-def plain(tokcal, tmp_path):
-    """Hundreds of calls would take minutes under the sanitizers."""
-    other = Tokcal(tmp_path)
-    other.path = os.environ.get("TOKCAL_PLAIN", str(ROOT / "build/tokcal"))
-    return other
 
 
 def catalogue(name):

@@ -131,8 +131,9 @@ def test_each_name_in_the_catalogue_finds_its_row(tokcal, root):
     table = "model,device,backend,quant,test\n"
     table += "".join(f"{name},h200,cuda,Q2_K,tg\n" for pair in names.items() for name in pair)
     answers = csv.DictReader(tokcal("predict", "--batch", "-", input=table).stdout.splitlines())
-    figures = {row["model"]: (row["predicted_tps"], row["prediction_note"]) for row in answers}
-    assert [name for name, base in names.items() if figures[name] != figures[base]] == []
+    rates = {row["model"]: float(row["predicted_tps"] or -1) for row in answers}
+    # A fine-tune has its own vocabulary.
+    assert [n for n, base in names.items() if rates[n] != pytest.approx(rates[base], 0.01)] == []
 
 
 def test_devices(ask):

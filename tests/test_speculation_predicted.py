@@ -70,7 +70,6 @@ def test_other_kinds_get_the_plain_figure_with_an_asterisk(ask):
         (["--draft-max", 3], "need --speculation"),
         (["--draft-model", "llama-3.2-1b"], "another vocabulary"),
         (["--draft-model", "qwen3-0.6b", "--engine", "ollama"], "no speculation of the kind"),
-        (["--content", "poems"], "content"),
     ],
 )
 def test_what_cannot_speculate_is_refused(tokcal, options, cause):

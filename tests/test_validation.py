@@ -209,8 +209,9 @@ def pools(constants):
     return [group for group in constants["structural"]["groups"] if "backend" not in group]
 
 
-def test_the_public_rows_at_once_and_in_two_steps(store, tmp_path, shared, scripts):
+def test_the_public_rows_at_once_and_in_two_steps(plain, tmp_path, shared, scripts):
     """One test, so that no other process has to repeat these fits."""
+    store = Store(plain, tmp_path)
     public = public_rows(scripts, shared, scripts.TABLES)
     board = sorted({row["device"] for row in public if row["source"] == "scoreboard-vulkan"})
     is_later = [r["source"] == "scoreboard-vulkan" and r["device"] in board[::2] for r in public]
@@ -259,9 +260,10 @@ def growth(pairs):
     return [new - old for new, old in zip(now, then, strict=True)]
 
 
-def test_new_contributors_are_predicted_no_worse_than_by_a9c0e6f(store, shared, scripts):
+def test_new_contributors_are_predicted_no_worse_than_by_a9c0e6f(plain, tmp_path, shared, scripts):
     """Its constants were fitted to all but the third folder. A loss beyond what resampling the
     machines explains is a failure, and any smaller one is a known miss."""
+    store = Store(plain, tmp_path)
     first = [table for table in scripts.TABLES if not table.startswith("third/")]
     store.fit_rows(public_rows(scripts, shared, first), "--base", "none")
     new = read_csv((shared / "data/third/single.csv").read_text())

@@ -139,6 +139,8 @@ static void add_choices(const Answer *answer, const Scenario *question, Reasons 
              !known(question->settings.n_gpu_layers) && !known(question->settings.n_cpu_moe))
         reasons_add(notes,
                     REASON("size_padded", {.number = 100 * placement->holdings.more[GUESS_SIZE]}));
+    if (engine->takes_tags && !scenario->settings.speculation && scenario->shape.n_mtp_layers > 0)
+        reasons_add(notes, BARE_REASON("tag_may_draft"));
     if (scenario->settings.split_mode && !question->settings.split_mode)
         reasons_add(notes, REASON("split_by_layers", {.number = scenario->settings.n_gpus}));
     if (placement->fits && placement->device_bytes > scenario->device.gpu_share_gb * GIB &&
@@ -182,10 +184,6 @@ bool answer_command(const Answer *answer, const ModelAddress *weights, CommandLi
     char split[SPLIT_TEXT_SIZE];
     Scenario scenario = answer->scenario;
     scenario.settings = answer_settings(answer, split);
-    /* Some of Ollama's tags draft unless they are told not to. */
-    if (!scenario.settings.speculation && scenario.shape.n_mtp_layers > 0 &&
-        engine_traits(scenario.engine)->spill == SPILL_BY_ITSELF)
-        scenario.settings.speculation = SPECULATION_NONE;
     bool is_placed = scenario.settings.n_gpu_layers >= 0 || scenario.settings.n_cpu_moe > 0 ||
                      engine_traits(scenario.engine)->spill == SPILL_BY_ITSELF;
     command->count = server->count = 0;

@@ -67,7 +67,8 @@ Reason check_model(const Scenario *scenario, QuantFormat format)
         !(format == QUANT_GGUF && is_unconverted(scenario->quant)))
         return REASON("wrong_format", title_of(scenario), {.text = scenario->quant});
     /* A head may also come as a file of its own. */
-    if (drafting_has_head(settings) && scenario->shape.n_mtp_layers == 0 && !settings->draft_model)
+    if (drafting_has_head(settings) && !(scenario->shape.n_mtp_layers > 0) &&
+        known(scenario->shape.n_layers) && !settings->draft_model)
         return BARE_REASON("no_head");
     if (settings->n_parallel > 1 && is_served_serially(scenario))
         return REASON("serial", title_of(scenario));

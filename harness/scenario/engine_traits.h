@@ -29,24 +29,24 @@ typedef struct {
     Runtime runtime;
     bool is_llama_cpp; /* one of llama.cpp's own programs, so that a build's number applies */
     bool is_server;
-    bool keeps_logits;   /* for a whole micro-batch, in every build */
-    bool allocates_late; /* a prompt's time can include allocating the whole context */
-    QuantFormat format;
-    bool takes_tags;             /* of Ollama's library, and always with their vision */
+    bool keeps_logits;           /* for a whole micro-batch, in every build */
+    bool allocates_late;         /* a prompt's time can include allocating the whole context */
     const char *const *quants;   /* that are worth offering, the largest first */
     const char *usual_quant;     /* where neither the user nor the model's maker names one */
     const char *const *backends; /* NULL is any */
     const char *const *cache_types;
-    bool has_one_cache_type; /* for keys and values */
     const char *const *split_modes;
     const char *const *speculations; /* the kinds that it can be told; NULL is any */
     Budget budget;
     Spill spill;
+    QuantFormat format;
     int most_requests; /* at once, by its own limit or by default */
     /* The starts of the architectures that it serves one request at a time, or NULL. */
     const char *const *serial_architectures;
     const char *const *too_old; /* the architectures of cards that it has no kernels for, or NULL */
     const EngineFlags *flags;   /* how its settings are spelt, or NULL */
+    bool has_one_cache_type;    /* for keys and values */
+    bool takes_tags;            /* of Ollama's library, and always with their vision */
 } EngineTraits;
 
 /* NULL is llama-server. An engine that the table lacks gets traits that promise nothing. */

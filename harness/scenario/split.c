@@ -1,22 +1,16 @@
 #include "harness/scenario/split.h"
 
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 bool split_parse(const char *text, int cards, double split[ALLOCATION_MAX_GPUS])
 {
-    double sum = 0;
-    for (int i = 0; text && i < cards; i++) {
-        char *end = NULL;
-        split[i] = strtod(text, &end);
-        if (!(split[i] >= 0 && isfinite(split[i])))
-            return false;
-        sum += split[i];
-        text = end + strspn(end, ",/ ");
-    }
-    /* llama-bench pads the list with zeros. */
-    return sum > 0 && !text[strspn(text, "0.,/ ")];
+    int count = settings_read_split(text, split, ALLOCATION_MAX_GPUS);
+    /* llama-bench pads the list with zeros, and llama.cpp takes missing shares as such. */
+    while (count > cards && !split[count - 1])
+        count--;
+    for (int i = count; i < cards; i++)
+        split[i] = 0;
+    return count && count <= cards;
 }
 
 const char *split_text(const double *split, int cards, char text[SPLIT_TEXT_SIZE])
