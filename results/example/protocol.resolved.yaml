@@ -1,5 +1,5 @@
 name: "calibration"
-version: "2"
+version: "3"
 warmup: 1
 warmup_output: 2
 runs: 3
@@ -10,7 +10,7 @@ pause_model: 0
 pause_engine: 0
 thermal_limit: 85
 cooldown: 2
-max_cooldowns: 2
+max_cooldowns: 0
 batch: 512
 ubatch: 512
 flash_attn: true
