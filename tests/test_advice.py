@@ -113,7 +113,7 @@ def test_commands(tokcal, ask, tmp_path):
         "mlx_lm.server --model mlx-community/Qwen3-8B-4bit"
     )
     assert command("Qwen/Qwen3-8B-AWQ", "--device", "4090").startswith(
-        "vllm serve Qwen/Qwen3-8B-AWQ "
+        "env GLOO_SOCKET_IFNAME=lo NCCL_SOCKET_IFNAME=lo vllm serve Qwen/Qwen3-8B-AWQ "
     )
     ollama = ["deepseek-r1:14b", "--device", "4090", "--engine", "ollama", "--context", "16k"]
     assert command(*ollama).endswith(" ollama run deepseek-r1:14b")

@@ -135,7 +135,8 @@ def test_ollama_serves_a_file_whatever_its_name(tokcal, service, tiny, tmp_path)
         (
             "qwen3.5-27b --engine vllm --device '2x L40S' --parallel 8 --cache-type fp8",
             [
-                "vllm serve Qwen/Qwen3.5-27B --host 127.0.0.1 --max-model-len 4096"
+                "env GLOO_SOCKET_IFNAME=lo NCCL_SOCKET_IFNAME=lo"
+                " vllm serve Qwen/Qwen3.5-27B --host 127.0.0.1 --max-model-len 4096"
                 " --max-num-seqs 8 --tensor-parallel-size 2 --kv-cache-dtype fp8"
             ],
         ),
@@ -144,6 +145,7 @@ def test_ollama_serves_a_file_whatever_its_name(tokcal, service, tiny, tmp_path)
             [
                 """sh -c 'exec env SGLANG_DISTRIBUTED_INIT_METHOD_OVERRIDE="file://$(mktemp)\""""
                 """ "$0" "$@"'"""
+                " GLOO_SOCKET_IFNAME=lo NCCL_SOCKET_IFNAME=lo"
                 " SGLANG_ENABLE_TP_MEMORY_INBALANCE_CHECK=0 sglang serve --model-path"
                 " Qwen/Qwen3-8B --host 127.0.0.1 --context-length 4096 --max-running-requests 1"
                 " --pipeline-parallel-size 2"
@@ -190,8 +192,7 @@ def test_a_python_server_answers(tokcal, root, tmp_path, engine, options):
     settings = ("--context", "2k", "--parallel", 2, "--ubatch", 256)
     [line] = printed(tokcal, model, "--engine", engine, *settings, *options)
     env = tokcal.env | {"PATH": f"{programs}:{os.environ['PATH']}", "VLLM_NO_USAGE_STATS": "1"}
-    # Else PyTorch takes the address that the machine's name has.
-    env |= {"HF_HUB_CACHE": str(tmp_path), "GLOO_SOCKET_IFNAME": "lo"}
+    env |= {"HF_HUB_CACHE": str(tmp_path)}
     log = tmp_path / "server.log"
     with (
         reserved_port() as port,

@@ -110,6 +110,13 @@ def test_vllm_and_sglang_have_their_own_budgets(ask):
     assert ask(*short, "vllm", "--parallel", 8)["kv_bytes"] == 4 * vllm["kv_bytes"]
 
 
+def test_vllm_takes_no_more_of_a_small_card_than_is_free(ask):
+    question = ["qwen3-1.7b", "--engine", "vllm", "--device"]
+    share = float(flag(ask(*question, "RTX 3060 12GB"), "--gpu-memory-utilization"))
+    assert 0.85 < share <= 10886 / 12042
+    assert "--gpu-memory-utilization" not in ask(*question, "3090")["command"]
+
+
 def test_a_split_divides_the_heads(ask):
     question = ["qwen3-32b", "--engine", "vllm", "--quant", "FP8", "--device"]
     assert flag(ask(*question, "3x 3090"), "--pipeline-parallel-size") == "3"

@@ -4,6 +4,7 @@
 #include "fitter/formula/speculation.h"
 #include "harness/scenario/drafting.h"
 #include "harness/scenario/placing.h"
+#include "harness/scenario/serving.h"
 
 static void predict_as_set(Answer *answer, const Advisor *advisor, Scenario scenario)
 {
@@ -21,6 +22,9 @@ static void predict_as_set(Answer *answer, const Advisor *advisor, Scenario scen
     answer->has_figures = (advisor->skips_prefill ? prediction_of_generation : prediction_make)(
         &answer->prediction, coefficients, advisor->formula, &scenario);
     answer->scenario.device.id = id;
+    double share = serving_share(&scenario, &coefficients->memory);
+    if (share < coefficients->memory.budget_share && !scenario_is_on_cpu(&scenario))
+        answer->scenario.memory_share = share;
     const Form *form = coefficients_form(coefficients, NULL);
     answer->step_ms =
         advisor->formula == FORMULA_STRUCTURAL && speculation_is_modelled(form, &scenario.settings)

@@ -135,6 +135,11 @@ static bool start_with_model(const Writing *writing)
         add_words(command, "sh", "-c");
         ADD(command, "exec env %s=\"file://$(mktemp)\" \"$0\" \"$@\"", flags->meeting);
     }
+    /* Else PyTorch's workers listen at the address of the machine's name. */
+    if (engine_traits(writing->told.engine)->runtime == RUNTIME_TORCH) {
+        add_words(command, command->count ? NULL : "env", NULL);
+        add_words(command, "GLOO_SOCKET_IFNAME=lo", "NCCL_SOCKET_IFNAME=lo");
+    }
     add_settings(command, writing, AS_VARIABLE);
     add_words(command, flags->program, flags->subcommand);
     if (is_gguf && model && !weights->path)

@@ -95,6 +95,7 @@ static const EngineFlag vllm_rows[] = {
     FLAG("--tensor-parallel-size", SETTING_n_gpus, WHEN_TENSORS_SPLIT),
     FLAG("--pipeline-parallel-size", SETTING_n_gpus, WHEN_LAYERS_SPLIT),
     FLAG("--kv-cache-dtype", SETTING_type_k, WHEN_QUANTISED, "fp8"),
+    FLAG("--gpu-memory-utilization", FROM_MEMORY_SHARE, WHEN_POSITIVE),
     /* Else it starts only if nearly all of the RAM is free. */
     FLAG("--kv-cache-memory-bytes", FROM_CACHE_BYTES, WHEN_ON_CPU),
     FLAG("--speculative-config.method", SETTING_speculation, WHEN_MTP, "mtp"),
@@ -215,6 +216,8 @@ static Told told_by(int source, const Scenario *scenario)
     case FROM_ACCEPTED_LENGTH:
     case FROM_ACCEPTED_BY_PLACE:
         return TOLD_NUMBER(1 + length * settings->acceptance);
+    case FROM_MEMORY_SHARE:
+        return TOLD_NUMBER(scenario->memory_share);
     case FROM_BACKEND:
         return TOLD_TEXT(scenario->backend);
     default:
@@ -291,7 +294,8 @@ const char *engine_flag_value(const EngineFlag *flag, const Scenario *scenario,
     if (flag->source == FROM_ACCEPTED_BY_PLACE)
         return spell_places(told.number - 1, known_or(scenario->settings.draft_max, DRAFT_USUAL),
                             buffer);
-    bool is_fraction = flag->source == SETTING_draft_p_min || flag->source == FROM_ACCEPTED_LENGTH;
+    bool is_fraction = flag->source == SETTING_draft_p_min ||
+                       flag->source == FROM_ACCEPTED_LENGTH || flag->source == FROM_MEMORY_SHARE;
     bool means_all = is_flag && flag->source == SETTING_n_gpu_layers && told.number < 0;
     snprintf(buffer, FLAG_VALUE_SIZE, is_fraction ? "%.6g" : "%.0f",
              means_all ? ALL_LAYERS : told.number);

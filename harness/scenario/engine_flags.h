@@ -13,6 +13,7 @@ enum {
     FROM_STEP_LENGTH,       /* one more than that */
     FROM_ACCEPTED_LENGTH,   /* tokens in a step at the given acceptance */
     FROM_ACCEPTED_BY_PLACE, /* the same as each place's chance: 1,0.5,0 */
+    FROM_MEMORY_SHARE,
     FROM_BACKEND,
     FROM_NOTHING,
 };

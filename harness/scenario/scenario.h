@@ -51,6 +51,7 @@ typedef struct {
     double build;       /* llama.cpp's number; unknown is today's */
     Flag hobbled;       /* the build leaves the processor's vector instructions unused */
     Settings settings;
+    double memory_share; /* of a GPU, where an engine must take less than its usual one; else 0 */
     const char *other_settings; /* those that the table lacks, as "name=value" or as arguments */
     Flag full_offload;          /* as it was seen; if unknown, placement decides */
 
