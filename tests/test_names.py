@@ -123,7 +123,7 @@ def test_each_entry_has_its_published_parameters(tokcal):
 def test_each_name_in_the_catalogue_finds_its_row(tokcal, root):
     rows = list(csv.DictReader((root / "configs/models.csv").open()))
     names = {
-        name: row["base"] or row["model"]
+        name: row["model"]
         for row in rows
         for name in [row["model"], row["repo"].partition("/")[2], *row["aliases"].split("|")]
         if name
@@ -131,9 +131,9 @@ def test_each_name_in_the_catalogue_finds_its_row(tokcal, root):
     table = "model,device,backend,quant,test\n"
     table += "".join(f"{name},h200,cuda,Q2_K,tg\n" for pair in names.items() for name in pair)
     answers = csv.DictReader(tokcal("predict", "--batch", "-", input=table).stdout.splitlines())
-    rates = {row["model"]: float(row["predicted_tps"] or -1) for row in answers}
-    # A fine-tune has its own vocabulary.
-    assert [n for n, base in names.items() if rates[n] != pytest.approx(rates[base], 0.01)] == []
+    # A fine-tune's row may have its own vocabulary, so it need not equal its base.
+    figures = {row["model"]: (row["predicted_tps"], row["prediction_note"]) for row in answers}
+    assert [name for name, own in names.items() if figures[name] != figures[own]] == []
 
 
 def test_devices(ask):
