@@ -25,13 +25,6 @@ static const char *const one_cache[] = {
     "xing4_0", NULL};
 /* clang-format on */
 
-static bool is_among(const char *architecture, const char *const *list)
-{
-    while (*list && !text_is(architecture, *list))
-        list++;
-    return *list;
-}
-
 static bool is_quantised(const char *cache_type)
 {
     return cache_type_bits(cache_type) < 16;
@@ -45,7 +38,7 @@ static const char *refuse_split(const Scenario *scenario)
         return LIMIT_REASON("no_row_split");
     if (!text_is(settings->split_mode, "tensor"))
         return NULL;
-    if (is_among(scenario->shape.architecture, never_split))
+    if (texts_have(never_split, scenario->shape.architecture))
         return LIMIT_REASON("no_tensor_split");
     return settings->flash_attn == FLAG_NO ? LIMIT_REASON("tensor_split_needs_flash") : NULL;
 }
@@ -54,7 +47,7 @@ static const char *refuse_cache(const Shape *shape, const Settings *settings)
 {
     bool has_flash = settings->flash_attn != FLAG_NO && !text_is(shape->architecture, "grok");
     bool quantises = is_quantised(settings->type_k) || is_quantised(settings->type_v);
-    if (is_among(shape->architecture, one_cache) &&
+    if (texts_have(one_cache, shape->architecture) &&
         !text_is(settings->type_k ? settings->type_k : "f16",
                  settings->type_v ? settings->type_v : "f16"))
         return LIMIT_REASON("latent_cache_types");
